@@ -12,11 +12,10 @@ from models.regression.study import (
     Report,
     Sample,
     assess,
+    far_outside,
     linear_coefficients,
     scores,
 )
-
-_FAR = 0.5  # of an input's range, beyond that range
 
 
 class Settings(BaseModel, frozen=True):
@@ -39,10 +38,7 @@ def run(sample: Sample, settings: Settings, report: Report) -> tuple[dict[str, A
 
 
 def predict(state: State, inputs: Floats) -> tuple[Floats, Bools]:
-    low, high = state["range"]
-    margin = _FAR * (high - low)
-    far = ((inputs < low - margin) | (inputs > high + margin)).any(axis=1)
-    return inputs @ state["slopes"] + state["intercept"], far
+    return inputs @ state["slopes"] + state["intercept"], far_outside(inputs, *state["range"])
 
 
 def _fit(sample: Sample) -> State:

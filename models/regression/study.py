@@ -12,6 +12,7 @@ Report = Callable[[float], None]
 
 _LEAST_HELD_OUT = 8
 _SAMPLE = 400
+_FAR = 0.25  # of an input's range, beyond that range
 
 
 class CannotRegress(ValueError):
@@ -36,6 +37,12 @@ def held_out_rows(count: int) -> Bools | None:
     if count // 5 < _LEAST_HELD_OUT:
         return None
     return np.random.default_rng(0).permutation(count) < count // 5
+
+
+def far_outside(inputs: Floats, lowest: Floats, highest: Floats) -> Bools:
+    """Which rows have an input well beyond its training range, where a formula is a guess."""
+    margin = _FAR * (highest - lowest)
+    return np.asarray(((inputs < lowest - margin) | (inputs > highest + margin)).any(axis=1))
 
 
 def scores(actual: Floats, predicted: Floats) -> dict[str, float | None]:

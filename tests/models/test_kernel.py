@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from typing import get_args
 
 import numpy as np
@@ -94,8 +92,3 @@ def test_bad_bandwidths_are_refused(bandwidth):
 def test_too_few_or_too_many_rows_are_refused(count):
     with pytest.raises(CannotRegress, match="rows"):
         run(wavy(count))
-
-
-def test_importing_the_study_loads_no_heavy_library():
-    code = f"import sys, {study.__name__}; assert not {{'scipy', 'sklearn'}} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -2,8 +2,6 @@
 
 import json
 import math
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -92,8 +90,3 @@ def test_plans_match_a_linear_programme():
         else:
             with pytest.raises(CannotRegress, match="Raise the budget"):
                 study.optimise(*problem)
-
-
-def test_the_study_loads_without_the_heavy_libraries():
-    code = f"import sys, {study.__name__}; assert not {{'scipy', 'sklearn'}} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

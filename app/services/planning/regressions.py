@@ -131,9 +131,7 @@ def optimise(
         np.array([measures[f][key] for f in features]) for key in ("cost", "min", "max")
     )
     try:
-        best = perceptron.optimise(
-            dict(studies.state_of(connection, study)), costs, lower, upper, budget
-        )
+        best = perceptron.optimise(studies.state_of(connection, study), costs, lower, upper, budget)
     except CannotRegress as error:
         raise InvalidInput(str(error)) from None
     values, far = predict(connection, study, best[None])

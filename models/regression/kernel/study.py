@@ -3,16 +3,14 @@
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from models.arrays import Bools, Floats
+from models.forecasting.interface import State
 from models.regression.kernel import bandwidths
 from models.regression.kernel.smoother import Estimator, Smoother
 from models.regression.kernel.weights import Kernel
 from models.regression.study import CannotRegress, Report, Sample, assess, scores
-
-State = dict[str, NDArray[Any]]
 
 MOST_ROWS = 50_000
 MOST_INPUTS = 12

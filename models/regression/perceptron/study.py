@@ -6,15 +6,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from models.arrays import Bools, Floats
+from models.forecasting.interface import State
 from models.regression.perceptron.collinearity import collinearity
 from models.regression.perceptron.neuron import Neuron, Normalisation, train
-from models.regression.study import CannotRegress, Report, Sample, assess, scores
-
-State = dict[str, Floats]
+from models.regression.study import CannotRegress, Report, Sample, assess, far_outside, scores
 
 _ROUNDS = 100
 _BATCH_SIZE = 64
-_FAR_SHARE_OF_RANGE = 0.25
 
 
 class Settings(BaseModel):
@@ -63,9 +61,7 @@ def run(sample: Sample, settings: Settings, report: Report) -> tuple[dict[str, A
 def predict(state: State, inputs: Floats) -> tuple[Floats, Bools]:
     """The outcomes, and which rows have an input far outside its training range."""
     neuron = Neuron(state["coefficients"], state["intercept"].item(), *state["range"].tolist())
-    margin = _FAR_SHARE_OF_RANGE * (state["highest"] - state["lowest"])
-    outside = (inputs < state["lowest"] - margin) | (inputs > state["highest"] + margin)
-    return neuron.predict(inputs), np.asarray(outside.any(axis=1))
+    return neuron.predict(inputs), far_outside(inputs, state["lowest"], state["highest"])
 
 
 def optimise(state: State, costs: Floats, lower: Floats, upper: Floats, budget: float) -> Floats:
