@@ -1,0 +1,85 @@
+"""What a release stored must open, whole, in every later one. make.py records a release."""
+
+import json
+import lzma
+from pathlib import Path
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+
+from tests.releases.contents import BURST, FED, FLOW, SECRET, TIMES
+from tests.support.client import ADMIN_KEY, Client
+from tests.support.processes import Process, run
+
+RELEASES = sorted(Path(__file__).parent.glob("schema-*"))
+# Sentences that are composed for each answer, and may be reworded.
+WORDING = {"detail", "strategy"}
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
+def release(request, new_database, tmp_path_factory):
+    """No worker runs, so nothing is trained, pruned by age or sent to a webhook."""
+    url, log = new_database(migrated=False), tmp_path_factory.mktemp("release") / "log"
+    restored = run("restore", request.param / "backup.zip", database_url=url)
+    assert restored.returncode == 0, restored.stderr
+    assert "Left out" not in restored.stdout
+    recorded = json.loads(lzma.decompress((request.param / "answers.json.xz").read_bytes()))
+    service = Process(log, "api", "--port", 0, database_url=url, admin_key=ADMIN_KEY)
+    try:
+        with Client(service.address) as api, psycopg.connect(url, autocommit=True) as sql:
+            yield SimpleNamespace(api=api, sql=sql, **recorded)
+    finally:
+        service.stop()
+
+
+def assert_holds(found, recorded, tolerance, where):
+    """An answer may have gained fields, but must have kept those that it had."""
+    if isinstance(recorded, dict):
+        for name in recorded.keys() - WORDING:
+            assert name in found, where
+            assert_holds(found[name], recorded[name], tolerance, f"{where} {name}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), where
+        for index, pair in enumerate(zip(found, recorded, strict=True)):
+            assert_holds(*pair, tolerance, f"{where} {index}")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, rel=tolerance, abs=tolerance), where
+    else:
+        assert found == recorded, where
+
+
+def assert_answers(api, exchanges, tolerance):
+    for each in exchanges:
+        found = api.ok(each["method"], each["path"], json=each["body"])
+        assert_holds(found, each["answer"], tolerance, each["path"])
+
+
+def test_what_was_stored_reads_the_same(release):
+    assert_answers(release.api, release.stored, 1e-9)
+
+
+def test_stored_models_answer_the_same_without_retraining(release):
+    # Networks compute in single precision, and each CPU rounds in its own order.
+    assert_answers(release.api, release.computed, 1e-3)
+    due = release.sql.execute("SELECT id FROM series WHERE train_at IS NOT NULL")
+    assert due.fetchall() == []
+
+
+def test_keys_and_the_signing_secret_are_kept(release):
+    for name, status in (("kept", 200), ("revoked", 401)):
+        with Client(release.api.base_url, release.keys[name]) as holder:
+            assert holder.get("/v1/series").status_code == status
+    assert release.sql.execute("SELECT secret FROM webhooks").fetchall() == [(SECRET,)]
+
+
+def test_an_open_anomaly_goes_on_and_closes_under_its_id(release):
+    """Last, as it adds readings."""
+    api = release.api
+    lasting = api.read("/v1/anomalies", state="open", kind="high")["items"]
+    assert lasting
+    for anomaly in lasting:
+        flow = FLOW[FED : FED + 10] + ([BURST] * 2 + [0] * 8)
+        api.feed(anomaly["series"], TIMES[FED : FED + 10], flow, verdicts=True)
+        over = api.read(f"/v1/anomalies/{anomaly['id']}")
+        assert (over["start"], over["end"]) == (anomaly["start"], TIMES[FED + 2].isoformat())
