@@ -9,12 +9,13 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from app.storage.webhook_tables import deliveries as _table
-from app.storage.webhook_tables import webhooks as _hooks
+from app.storage import tables
 from app.storage.webhooks import Webhook
 
 Status = Literal["pending", "delivered", "failed", "skipped"]
 OPENED, CLOSED = "anomaly.opened", "anomaly.closed"
+
+_table, _hooks = tables.deliveries, tables.webhooks
 
 
 @dataclass(frozen=True)

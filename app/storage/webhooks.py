@@ -6,7 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from app.storage.webhook_tables import webhooks as _table
+from app.storage import tables
+
+_table = tables.webhooks
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The tables of webhooks and of their outbox."""
+"""Webhooks, and the events that go to them."""
 
 from sqlalchemy import (
     BigInteger,
@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from app.storage.tables import Time, metadata
+from app.storage.tables.columns import Time, metadata, stamp
 
 webhooks = Table(
     "webhooks",
@@ -31,8 +31,9 @@ webhooks = Table(
     Column("kinds", ARRAY(Text)),
     Column("paused", Boolean, nullable=False),
     Column("paused_reason", Text),
-    Column("created_at", Time, nullable=False, server_default=func.now()),
+    stamp("created_at"),
 )
+
 
 deliveries = Table(
     "webhook_deliveries",
@@ -44,13 +45,13 @@ deliveries = Table(
     Column("anomaly_id", BigInteger),
     Column("reopening", Integer, nullable=False, server_default="0"),
     Column("event", Text, nullable=False),
-    # Null once pruned. The row stays as the record that the event was announced.
+    # Null once pruned. The row stays for as long as its anomaly may need a closing.
     Column("body", Text),
     Column("status", Text, nullable=False, server_default="pending"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
     Column("next_attempt_at", Time, server_default=func.now()),
     Column("leased_until", Time),
-    Column("created_at", Time, nullable=False, server_default=func.now()),
+    stamp("created_at"),
     UniqueConstraint("webhook_id", "anomaly_id", "reopening", "event"),
     Index("deliveries_logged", "webhook_id", "id", postgresql_where=text("body IS NOT NULL")),
     Index(

@@ -1,0 +1,62 @@
+"""What need not belong to a series: jobs, studies and keys."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    Uuid,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from app.storage.tables.columns import Time, counter, metadata, series_key, stamp
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    Column("kind", Text, nullable=False),
+    series_key(),
+    Column("arguments", JSONB, nullable=False),
+    Column("status", Text, nullable=False, server_default="queued"),
+    Column("progress", Double, nullable=False, server_default="0"),
+    Column("result", JSONB),
+    Column("error", Text),
+    counter("attempts"),
+    stamp("created_at"),
+    Column("finished_at", Time),
+    Index("jobs_of_series", "series_key", "created_at"),
+)
+
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("settings", JSONB, nullable=False),
+    Column("rows", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    stamp("created_at"),
+    Column("job", Uuid),
+    Column("result", JSONB),
+    Column("state", LargeBinary),
+)
+
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    stamp("created_at"),
+    Column("revoked_at", Time),
+)
