@@ -49,6 +49,39 @@ def test_tags_that_look_alike_get_series_of_their_own(api):
     assert [api.values(each["id"]) for each in report["series"]] == [[1, 1], [2, 2], [3, 3]]
 
 
+def test_a_header_in_another_letter_case_goes_to_its_series(api):
+    api.configure("by-Id", timezone="Asia/Tokyo")
+    tagged = api.new_series(tag="Straße Süd")
+    report = imported(api, table("TIME,BY-ID,STRASSE SÜD", ["1,2", "3,4"]))
+    assert [(each["id"], each["created"]) for each in report["series"]] == [
+        ("by-Id", False),
+        (tagged, False),
+    ]
+    assert report["series"][0]["first"] == "2024-01-01T00:00:00+09:00"
+    again = imported(api, table("time,by-Id,Straße Süd", ["1,2", "3,4"]))
+    assert [each["unchanged"] for each in again["series"]] == [2, 2]
+
+
+def test_an_exact_name_wins_and_doubt_is_refused(api):
+    api.configure("pz", **ROME)
+    assert "'PZ' and 'pZ'" in refusal(post(api, table("time,PZ,pZ", ["1,2"])), 409)
+    both = table("time,PZ,pz", ["1,2"])
+    assert "no zone is known for 'PZ'" in refusal(post(api, both), 422)
+    long = "tag,time,value\nPZ,2024-01-01,1\npz,2024-01-01,2"
+    for text, column in [(table("time,PZ,pz", ["1,"]), {}), (long, {"column": "PZ"})]:
+        assert imported(api, text, dry_run=True, **column, **ROME)["series"][0]["created"]
+    assert [each["created"] for each in imported(api, both, **ROME)["series"]] == [True, False]
+    assert imported(api, table("time,PZ", [1]))["series"][0]["unchanged"] == 1
+    assert "`PZ` and `pz`" in refusal(post(api, table("time,Pz", [3])), 409)
+    assert (api.values("PZ"), api.values("pz")) == ([1], [2])
+
+
+def test_line_protocol_tells_letter_cases_apart(api):
+    series = api.new_series(tag="cased mW")
+    api.ok("POST", "/api/v2/write", content="cased MW=1")
+    assert api.status(series)["last_reading"] is None
+
+
 def test_local_times_need_a_zone_from_the_request_or_the_series(api):
     text = table("time,zoneless", [1, 2])
     assert "`timezone`" in refusal(post(api, text), 422)

@@ -108,6 +108,11 @@ class Columns:
             ],
         }
 
+    def other_names(self) -> set[str]:
+        """Of meters that may have no batch, as their column is blank or was not asked for."""
+        wide = self.layout.name == "wide"
+        return {*self.passed_over, *(self._labels.values() if wide else ())}
+
     def _by_tag(self, block: Block, reject: Reject) -> dict[str, Ints]:
         if not self.layout.tags:
             return {"": np.arange(len(block.rows))}
@@ -172,7 +177,7 @@ class Columns:
         name = self._name(tag, at)
         if self._wanted.strip() in (name, tag, self._labels[at]):
             return True
-        if len(self.passed_over) < 20:
+        if len(self.passed_over) < 20 or name.casefold() == self._wanted.strip().casefold():
             self.passed_over[name] = None
         return False
 

@@ -21,7 +21,7 @@ MAX_LISTED = 1_000
 
 
 class MeterFile:
-    """`understood` and `rejected` are complete once `batches` is exhausted.
+    """`understood`, `other_names` and `rejected` are complete once `batches` is exhausted.
 
     `zone` serves only to place the values of a row that holds a day of 23 or 25 hours.
     """
@@ -32,11 +32,11 @@ class MeterFile:
         self._zone = zone
         self.progress = 0.0
         self.understood: dict[str, Any] = {}
+        self.other_names: set[str] = set()
         self.rejected: list[Rejection] = []
         self.rejected_count = 0
 
     def batches(self) -> Iterator[Batch]:
-        self.progress, self.rejected, self.rejected_count = 0.0, [], 0
         table = Table(self._file, self._options)
         heading = heading_of(table.head())
         timing = Timing(table, heading, self._options.date_order)
@@ -70,7 +70,7 @@ class MeterFile:
         self.rejected.sort()
         if not values:
             raise InvalidInput(self._why_empty(columns))
-        self.progress = 1.0
+        self.progress, self.other_names = 1.0, columns.other_names()
         self.understood = (
             table.understood
             | {"header_row": heading.row, "date_format": timing.format, "rows": rows}

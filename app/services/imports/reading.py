@@ -15,6 +15,7 @@ from app.formats.rows import Parsed, excerpt
 from app.formats.signals import Batch, Signal
 from app.formats.wall_clock import direction_of, place_local_times, repeated_hour
 from app.services import identity
+from app.services.imports.matching import Matcher
 from app.services.imports.report import ImportOptions, ImportReport
 from app.services.imports.spool import Spool
 from app.services.series import zone_name
@@ -31,8 +32,10 @@ class Source:
     """A signal of the file, and the series that it goes into if that exists."""
 
     signal: Signal
+    name: str  # the signal's tag, in the letter case of its series
     existing: Series | None
     zone: Zone | None
+    first_local_row: int | None = None
     count: int = 0
     direction: int = 0
     # Rows of the autumn's repeated hour wait for each other, as their order tells them apart.
@@ -48,6 +51,7 @@ def read_into(
     tell: Callable[[float], None],
 ) -> list[Source]:
     sources: dict[str, Source] = {}
+    matcher = Matcher(engine)
 
     def keep(source: Source, parsed: Parsed) -> None:
         report.reject(source.signal.tag, parsed.rejected)
@@ -56,20 +60,25 @@ def read_into(
 
     stand_in = ""
     for batch in file.batches():
-        # An accent is the same whether it is saved with its letter or after it.
-        tag = unicodedata.normalize("NFC", batch.signal.tag)
+        tag = _composed(batch.signal.tag)
         if not tag and not options.series:
             tag = stand_in = stand_in or _name_from(batch.parsed.readings)
         batch = replace(batch, signal=replace(batch.signal, tag=tag))
         if tag not in sources:
             _check_next(batch.signal, sources, options)
-            sources[tag] = _source(engine, batch.signal, options)
+            sources[tag] = _source(engine, matcher, batch.signal, options)
         keep(sources[tag], _placed(sources[tag], batch))
         tell(file.progress)
+    _let_exact_names_win(sources, file, options)
     for source in sources.values():
         if source.held and source.zone:
             keep(source, _placed_together(source, source.zone))
     return [source for source in sources.values() if source.count]
+
+
+def _composed(tag: str) -> str:
+    """An accent is the same whether it is saved with its letter or after it."""
+    return unicodedata.normalize("NFC", tag)
 
 
 def _name_from(readings: Readings) -> str:
@@ -96,27 +105,45 @@ def _check_next(signal: Signal, earlier: dict[str, Source], options: ImportOptio
         )
 
 
-def _source(engine: Engine, signal: Signal, options: ImportOptions) -> Source:
-    with engine.connect() as connection:
-        if options.series:
-            existing = storage.series.find(connection, options.series)
-        else:
-            existing = identity.find_by_tag(connection, [signal.tag]).get(signal.tag)
+def _source(engine: Engine, matcher: Matcher, signal: Signal, options: ImportOptions) -> Source:
+    if options.series:
+        with engine.connect() as connection:
+            name, existing = signal.tag, storage.series.find(connection, options.series)
+    else:
+        name, existing = matcher.find(signal.tag)
     if options.timezone:
-        return Source(signal, existing, zone_named(zone_name(options.timezone)))
-    return Source(signal, existing, existing.grid.zone if existing else None)
+        return Source(signal, name, existing, zone_named(zone_name(options.timezone)))
+    return Source(signal, name, existing, existing.grid.zone if existing else None)
+
+
+def _let_exact_names_win(
+    sources: dict[str, Source], file: MeterFile, options: ImportOptions
+) -> None:
+    """A file with both `p` and `P` has two meters, though only `p` may have a series yet."""
+    named = {*sources, *map(_composed, file.other_names)}
+    for source in sources.values():
+        series = source.existing
+        if series and source.name != source.signal.tag and named & {series.id, series.settings.tag}:
+            source.name, source.existing = source.signal.tag, None
+            if source.first_local_row and not options.timezone:
+                raise _no_zone(source)
+
+
+def _no_zone(source: Source) -> InvalidInput:
+    return InvalidInput(
+        f"The file has local times with no offset (row {source.first_local_row}), and no "
+        f"zone is known for {excerpt(source.signal.tag or 'its series')}. "
+        "Set `timezone`, such as Europe/Rome."
+    )
 
 
 def _placed(source: Source, batch: Batch) -> Parsed:
     parsed = batch.parsed
     if not batch.local.any():
         return parsed
+    source.first_local_row = source.first_local_row or int(parsed.rows[batch.local][0])
     if source.zone is None:
-        raise InvalidInput(
-            f"The file has local times with no offset (row {parsed.rows[batch.local][0]}), and no "
-            f"zone is known for {excerpt(source.signal.tag or 'its series')}. "
-            "Set `timezone`, such as Europe/Rome."
-        )
+        raise _no_zone(source)
     source.direction += direction_of(parsed.readings.times)
     repeated = batch.local & repeated_hour(parsed.readings.times, source.zone)
     if repeated.any():

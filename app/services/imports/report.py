@@ -6,12 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.formats.meter_files import FileOptions
+from app.formats.meter_files import MAX_LISTED, FileOptions
 from app.formats.rows import Rejection
 from app.series_settings import SeriesId, Text
 from models.slots import Kind, Sampling, Stamp
-
-MAX_LISTED = 1000
 
 
 class ImportOptions(FileOptions):

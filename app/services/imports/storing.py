@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine
 from app import storage
 from app.errors import Conflict, InvalidInput
 from app.formats.meter_files import MeterFile
+from app.formats.rows import excerpt
 from app.services import identity, ingest
 from app.services.imports.reading import Source, read_into
 from app.services.imports.report import ImportedSeries, ImportOptions, ImportReport
@@ -83,27 +84,28 @@ def _targets(
 ) -> list[ImportedSeries]:
     settings, reasons = {}, {}
     for source in sources:
-        tag = source.signal.tag
-        settings[tag], reasons[tag] = _inferred(spool, source, options, zone)
+        settings[source.name], reasons[source.name] = _inferred(spool, source, options, zone)
     if options.series:
         ((tag, wanted),) = settings.items()
         changes = {} if sources[0].existing else {**wanted, "tag": tag or None}
         found = {tag: put(connection, options.series, changes)}
     else:
         found = identity.lock_by_tag(connection, settings, settings.__getitem__)
-    if len({series.id for series in found.values()}) < len(found):
-        raise Conflict(
-            "Two columns name the same series, by tag and by id. Pick one with `column`."
-        )
     entries = []
+    first_source: dict[str, Source] = {}
     for source in sources:
-        series = found[source.signal.tag]
+        series = found[source.name]
+        if (first := first_source.setdefault(series.id, source)) is not source:
+            raise Conflict(
+                f"Both {excerpt(first.signal.tag)} and {excerpt(source.signal.tag)} name the "
+                f"series `{series.id}`. Pick one with `column`, or rename the other."
+            )
         _require_agreement(series, options)
         entries.append(
             ImportedSeries(
                 id=series.id,
                 created=source.existing is None,
-                kind_reason=reasons[source.signal.tag],
+                kind_reason=reasons[source.name],
                 **series.settings.model_dump(
                     include={"tag", "timezone", "kind", "step", "stamp", "unit"}
                 ),
