@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput
-from app.formats.meter_files import FileOptions, MeterFile, unit_in
+from app.formats.meter_files import FileOptions, MeterFile
+from app.formats.meter_files.units import unit_in
 
 NOON = "2024-03-14T12:00:00"
 
@@ -48,6 +49,26 @@ class Read:
 )
 def test_layouts_and_spellings_give_the_same_reading(text):
     assert Read(text).tags == {"a": [(NOON, 1.5)]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time;a\n2024-03-14 12:00;-1.5\n2024-03-14 13:00;1,234.5",
+        "Date;Time;a\n14.03.2024;12:00-12:15;1,5",
+        "time;a\n1710417600;7",
+        "day;00:00;06:00;12:00;18:00\n2024-03-14;1;2;3;4",
+    ],
+)
+def test_full_width_digits_and_marks_read_as_plain_ones(text):
+    wide = text.translate({ord(each): ord(each) + 0xFEE0 for each in "0123456789.,:-"})
+    assert Read(wide).tags == Read(text).tags
+
+
+def test_a_power_is_no_digit_and_a_tag_keeps_its_width():
+    read = Read(f"time,a\uff11\n{NOON},\uff11\n{NOON},10²\n{NOON},\u2460")
+    assert read.tags == {"a\uff11": [(NOON, 1)]}
+    assert [fault.index for fault in read.batches[0].parsed.rejected] == [3, 4]
 
 
 def test_a_column_called_meter_holds_tags_or_readings():

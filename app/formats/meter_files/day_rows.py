@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.formats.meter_files.dates import DAY, HOUR, MINUTE
+from app.formats.tables.widths import narrow
 from models.arrays import Bools, Ints
 from models.readings import MICROSECONDS
 from models.slots import Stamp
@@ -55,7 +56,8 @@ def _midnight(day: int, zone: ZoneInfo) -> int:
 
 def day_columns(header: list[str]) -> DayColumns | None:
     """None unless the header's times cover a day."""
-    labels = {at: found for at, name in enumerate(header) if (found := _LABEL.fullmatch(name))}
+    matches = map(_LABEL.fullmatch, narrow(header))
+    labels = {at: found for at, found in enumerate(matches) if found}
     clocks = [_clock(label) for label in labels.values()]
     if len(clocks) < 4:
         return None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.formats.tables.blocks import Cells
+from app.formats.tables.widths import narrow
 from models.arrays import Ints
 
 _LONGEST = 64
@@ -95,7 +96,7 @@ def spellings(cells: Cells) -> Iterator[Spelling]:
     if not cells:
         return
     width = min(max(1, max(map(len, cells))), _LONGEST)
-    characters = np.array(cells, f"U{width}").view(np.uint32).reshape(len(cells), width)
+    characters = np.array(narrow(cells), f"U{width}").view(np.uint32).reshape(len(cells), width)
     masked = np.where(characters - np.uint32(ord("0")) < 10, np.uint32(ord("0")), characters)
     shapes = masked.view(f"U{width}").ravel()
     groups = [np.arange(len(cells))]

@@ -14,6 +14,7 @@ from app.formats.meter_files.spellings import spellings
 from app.formats.tables import Block, Numbers, Table, is_number
 from app.formats.tables.blocks import Cells
 from app.formats.tables.numbers import number
+from app.formats.tables.widths import narrow
 from models.slots import Stamp
 
 _CLOCK = re.compile(
@@ -37,7 +38,7 @@ class Timing:
         self._heading = heading
         self.stamp: Stamp | None = None
         self.date = self._date_column()
-        cells = heading.sample.columns[self.date]
+        cells = narrow(heading.sample.columns[self.date])
         found = list(spellings(cells))
         self.bare = not heading.count and not (written(found, len(cells), "dmy").times % DAY).any()
         self.dotted = any(spelling.text("mark") == "." for spelling in found)
@@ -77,10 +78,10 @@ class Timing:
         return Times(times, found.valid, np.zeros(len(times), bool))
 
     def cells(self, block: Block) -> Cells:
-        dates = block.column(self.date)
+        dates = narrow(block.column(self.date))
         if self.clock is None:
             return [_RANGE_END.sub("", cell) for cell in dates] if self._ranges else dates
-        clocks = block.column(self.clock)
+        clocks = narrow(block.column(self.clock))
         if self._hours and "25" in clocks:
             raise InvalidInput(
                 f"Row {block.rows[clocks.index('25')]} has hour 25, so hours are counted and not "
@@ -126,7 +127,7 @@ class Timing:
     def _find_clock(self) -> None:
         heading = self._heading
         for at, column in enumerate(heading.sample.columns):
-            cells = [cell.strip() for cell in column if cell.strip()]
+            cells = [cell.strip() for cell in narrow(column) if cell.strip()]
             if at in self.columns or not cells:
                 continue
             name = heading.names[at]

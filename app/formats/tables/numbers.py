@@ -12,6 +12,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.formats.rows import excerpt
 from app.formats.tables.blocks import Cells, distinct
+from app.formats.tables.widths import TO_NARROW, narrow
 from models.arrays import Bools, Floats, Ints
 
 DecimalMark = Literal["point", "comma"]
@@ -25,7 +26,7 @@ _SPELLINGS = {
     )
     for name, (mark, group) in _MARKS.items()
 }
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
+_TYPOGRAPHY = TO_NARROW | str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
 _PLAIN = {name: re.compile(rf"[-+0-9eE\n{mark}]*") for name, (mark, _) in _MARKS.items()}
 
 
@@ -71,7 +72,9 @@ class Numbers:
 
     def read(self, cells: Cells, rows: Ints) -> tuple[Floats, Bools]:
         """The values, NaN where there is none, and which cells are neither numbers nor blank."""
-        text = "\n".join(cells)
+        if not (text := "\n".join(cells)).isascii():
+            cells = narrow(cells)
+            text = "\n".join(cells)
         if self.decimal is None and ("." in text or "," in text):
             self._settle(cells, rows)
         decimal = self.decimal or "point"
@@ -111,7 +114,7 @@ class Numbers:
         if example is None:
             return
         seen: set[str] = set()
-        for found in self._whole_file():
+        for found in map(narrow, self._whole_file()):
             marked = [cell for cell in dict.fromkeys(found) if "." in cell or "," in cell]
             votes: Counter[DecimalMark] = Counter()
             for cell in marked:
