@@ -17,6 +17,8 @@ MAX_IN_MEMORY = 32 * MEGABYTE
 _BODY = "metercast.body"
 _SMALL = MEGABYTE
 _ALL_LARGE_BODIES = 2 * MAX_IN_MEMORY
+# Reading a file takes many times its size. Two long ones fill the room, so a third turn is left.
+_FILES_AT_ONCE = 3
 _STALL_SECONDS = 60
 _MAX_JSON_VALUES = 1_200_000
 
@@ -26,6 +28,7 @@ class _Room:
 
     def __init__(self) -> None:
         self._free, self._lock = _ALL_LARGE_BODIES, Lock()
+        self.file_turns = asyncio.Semaphore(_FILES_AT_ONCE)
 
     def take(self, size: int) -> bool:
         with self._lock:
@@ -42,7 +45,7 @@ class _Body:
     """It raises HTTPException, as FastAPI turns any other error in reading a body into a 400."""
 
     def __init__(self, scope: Scope, receive: Receive, room: _Room) -> None:
-        self._scope, self._receive, self._room = scope, receive, room
+        self._scope, self._receive, self.room = scope, receive, room
         self.limit, self.held, self._received = _SMALL, 0, 0
 
     async def receive(self) -> Message:
@@ -58,7 +61,7 @@ class _Body:
         more = min(size, MAX_IN_MEMORY) - self.held
         if size <= _SMALL or more <= 0:
             return
-        if not self._room.take(more):
+        if not self.room.take(more):
             raise HTTPException(503, "other large bodies are being handled; send it again shortly")
         self.held += more
 
@@ -107,6 +110,12 @@ def allow(request: Request, limit: int) -> None:
 def claim(request: Request, size: int) -> None:
     """Claim room for a body that grows to `size` as it is unpacked."""
     request.scope[_BODY].claim(size)
+
+
+def file_turn(request: Request) -> asyncio.Semaphore:
+    """Hold it while reading a file. To wait for it takes no thread."""
+    body: _Body = request.scope[_BODY]
+    return body.room.file_turns
 
 
 def check_json_width(body: bytes) -> None:

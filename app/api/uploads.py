@@ -1,14 +1,17 @@
 """A file in a request, as the raw body or as a multipart form."""
 
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, BinaryIO, cast
 
 from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from app.api.bodies import MEGABYTE, allow
+from app.api.bodies import MAX_IN_MEMORY, MEGABYTE, allow, claim, file_turn
 from app.errors import InvalidInput
+from app.formats.tables.streams import unpacked_size
 
 MAX_FILE = 2048 * MEGABYTE
 
@@ -27,6 +30,13 @@ FILE_BODY: dict[str, Any] = {
 
 
 async def _upload(request: Request) -> AsyncIterator[BinaryIO]:
+    async with _received(request) as file, file_turn(request):
+        claim(request, await run_in_threadpool(unpacked_size, file, MAX_IN_MEMORY))
+        yield file
+
+
+@asynccontextmanager
+async def _received(request: Request) -> AsyncIterator[BinaryIO]:
     allow(request, MAX_FILE)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form(max_files=1, max_fields=8) as form:

@@ -1,27 +1,42 @@
 """Requests that are too long, too deep or too frequent, sent to an `api` of their own."""
 
+import asyncio
 import gzip
 import re
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Thread
 
+import psycopg
 import pytest
+import uvicorn
 
+from app.api.main import create_app
+from app.config import Config
+from app.storage.database import open_database
 from tests.support.client import ADMIN_KEY, Client, refusal
 from tests.support.processes import Process, eventually
 
 MEGABYTE = 2**20
 MEMORY_CAP = 400 * MEGABYTE
 READINGS, LINES = "/v1/series/a/readings", "/api/v2/write"
+IMPORTS, TABLE = "/v1/imports?series=a", b"time,a\n2024-01-01T00:00Z,1\n"
+LARGE = b'{"readings": []}' + b" " * 2 * MEGABYTE
 
 
 @pytest.fixture(scope="module")
-def service(new_database, tmp_path_factory):
+def url(new_database):
+    return new_database()
+
+
+@pytest.fixture(scope="module")
+def service(url, tmp_path_factory):
     settings = {"admin_key": ADMIN_KEY, "rate_limit": 20, "failed_key_limit": 3}
     log = tmp_path_factory.mktemp("guards") / "log"
-    service = Process(log, "api", "--port", 0, database_url=new_database(), **settings)
+    service = Process(log, "api", "--port", 0, database_url=url, **settings)
     yield service
     service.stop()
     assert "Traceback" not in service.output, service.output
@@ -79,18 +94,72 @@ def test_a_long_body_is_refused_before_it_is_sent(client):
 
 
 def test_large_bodies_wait_their_turn_and_small_ones_do_not(client):
-    large = b'{"readings": []}' + b" " * 2 * MEGABYTE
+    swelling = gzip.compress(TABLE + (b" " * 1023 + b"\n") * 2048)
     with ExitStack() as stack:
         for _ in range(2):
             connection = stack.enter_context(announce(client, 32 * MEGABYTE))
             assert connection.recv(100).startswith(b"HTTP/1.1 100")
-        refused = client.post(READINGS, content=large)
+        refused = client.post(READINGS, content=LARGE)
         assert "large bodies" in refusal(refused, 503)
         assert refused.headers["retry-after"]
         packed = {"Content-Encoding": "gzip"}
-        refusal(client.post(LINES, content=gzip.compress(large), headers=packed), 503)
+        refusal(client.post(LINES, content=gzip.compress(LARGE), headers=packed), 503)
         client.ok("POST", LINES, content=gzip.compress(b"water flow=1"), headers=packed)
-    eventually(lambda: client.post(READINGS, content=large).status_code == 200)
+        refusal(client.post(IMPORTS, content=swelling), 503)
+        refusal(client.post(IMPORTS, files={"file": swelling}), 503)
+        client.ok("POST", IMPORTS, content=gzip.compress(TABLE))
+    eventually(lambda: client.post(READINGS, content=LARGE).status_code == 200)
+    client.ok("POST", IMPORTS, content=swelling)
+
+
+def test_three_files_are_read_at_once_and_the_others_wait(client, url):
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'series'::regclass"
+    with ThreadPoolExecutor(6) as pool, psycopg.connect(url) as sql:
+        sql.execute("LOCK series")
+        imports = [pool.submit(client.ok, "POST", IMPORTS, content=TABLE) for _ in range(6)]
+        eventually(lambda: sql.execute(waiting).fetchone()[0] >= 3)
+        for _ in range(5):
+            client.read("/v1/me")
+        assert sql.execute(waiting).fetchone()[0] == 3
+    assert [each.result()["series"][0]["id"] for each in imports] == ["a"] * 6
+
+
+class HurriedLoop(asyncio.SelectorEventLoop):
+    """An event loop whose clock a test can put forward."""
+
+    ahead = 0
+
+    def time(self):
+        return time.monotonic() + self.ahead
+
+
+@pytest.fixture
+def hurried(url):
+    """A client of the API, served in this process, and the loop that serves it."""
+    engine, loop = open_database(url), HurriedLoop()
+    app = create_app(engine, Config(admin_key=ADMIN_KEY))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_keep_alive=600))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = Thread(target=loop.run_until_complete, args=[server.serve([listener])])
+        thread.start()
+        with Client(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
+            yield client, loop
+        server.should_exit = True
+        thread.join()
+    loop.close()
+    engine.dispose()
+
+
+def test_senders_that_stall_get_408_and_lose_their_room(hurried):
+    client, loop = hurried
+    client.configure("a", timezone="UTC")
+    with announce(client, 32 * MEGABYTE) as first, announce(client, 32 * MEGABYTE) as second:
+        assert first.recv(100)[:12] == second.recv(100)[:12] == b"HTTP/1.1 100"
+        loop.ahead = 30
+        refusal(client.post(READINGS, content=LARGE), 503)
+        loop.ahead = 60
+        assert first.recv(100)[:12] == second.recv(100)[:12] == b"HTTP/1.1 408"
+        eventually(lambda: client.post(READINGS, content=LARGE).status_code == 200, 10)
 
 
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads Linux's peak memory")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidInput, TooLarge
 from app.formats.tables import Numbers, Table, TableOptions
+from app.formats.tables.streams import unpacked_size
 
 
 def rows_of(data, **options):
@@ -54,12 +55,36 @@ def test_a_far_away_cell_builds_no_grid():
     assert list(rows_of(workbook(a={"A1": 1, "A2": 2, "ZZ900000": "x"}))) == [1, 2, 900_000]
 
 
-def test_a_zip_bomb_is_refused():
+def zipped(name, content):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(101_000_000))
-    with pytest.raises(TooLarge, match="unpacks"):
-        rows_of(file.getvalue())
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("part", "megabytes", "cause"),
+    [
+        ("xl/sharedStrings.xml", 101, "unpacks"),
+        ("xl/styles.xml", 21, "styles"),
+        ("xl/worksheets/sheet1.xml", 11, "one row"),
+    ],
+)
+def test_a_workbook_that_would_fill_the_memory_is_refused(part, megabytes, cause):
+    with pytest.raises(TooLarge, match=cause):
+        rows_of(zipped(part, bytes(megabytes * 10**6)))
+
+
+def test_a_long_sheet_of_short_rows_is_read():
+    cells = {f"A{row}": "x" * 30_000 for row in range(1, 401)}
+    assert len(rows_of(workbook(a=cells), sheet="a")) == 400
+
+
+def test_the_unpacked_size_is_counted_up_to_a_bound():
+    book, members = zipped("a", bytes(700)), gzip.compress(bytes(500)) + gzip.compress(b"1")
+    files = [b"1,2", members, book, gzip.compress(bytes(5000)), gzip.compress(book), book[:50]]
+    sizes = [unpacked_size(io.BytesIO(file), 1000) for file in files]
+    assert sizes == [3, 501, 700, 1000, 1000, 1000]
 
 
 @pytest.mark.parametrize(

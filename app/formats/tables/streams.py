@@ -2,10 +2,14 @@
 
 import gzip
 import io
+import zipfile
+import zlib
 from typing import IO, Any, cast
 
 from app.errors import TooLarge
 from app.formats.tables.limits import MAX_BYTES
+
+GZIP_START, ZIP_START = b"\x1f\x8b", b"PK\x03\x04"
 
 
 class Cursor(io.RawIOBase):
@@ -38,6 +42,21 @@ class Cursor(io.RawIOBase):
 def unpacked(cursor: Cursor, gzipped: bool) -> IO[bytes]:
     stream = io.BufferedReader(cursor, 1 << 16)
     return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if gzipped else stream
+
+
+def unpacked_size(file: IO[bytes], most: int) -> int:
+    """Counted up to `most`. A damaged file counts as `most`, as it may be read up to its fault."""
+    gzipped = Cursor(file).read(2) == GZIP_START
+    stream = unpacked(Cursor(file), gzipped)
+    try:
+        if stream.read(4) != ZIP_START:
+            # Seeking unpacks. A gzip file's stated size covers only its last member.
+            return stream.seek(most) if gzipped else min(stream.seek(0, io.SEEK_END), most)
+        if gzipped:
+            return most
+        return min(sum(part.file_size for part in zipfile.ZipFile(stream).infolist()), most)
+    except (OSError, EOFError, ValueError, NotImplementedError, zlib.error, zipfile.BadZipFile):
+        return most
 
 
 def check_size(size: int, most: int = MAX_BYTES) -> None:

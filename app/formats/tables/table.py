@@ -16,7 +16,7 @@ from app.errors import InvalidInput
 from app.formats.tables.blocks import BLOCK_CELLS, Block, Piece, check_shape, gather
 from app.formats.tables.limits import MAX_WORKBOOK_BYTES
 from app.formats.tables.numbers import DecimalMark, Numbers
-from app.formats.tables.streams import Cursor, check_size, unpacked
+from app.formats.tables.streams import GZIP_START, ZIP_START, Cursor, check_size, unpacked
 from app.formats.tables.text import dialect_of, text_rows
 from app.formats.tables.workbook import Sheet
 
@@ -41,7 +41,7 @@ class Table:
         self._file = file
         self._options = options
         self._size = Cursor(file).seek(0, io.SEEK_END)
-        self._gzipped = Cursor(file).read(2) == b"\x1f\x8b"
+        self._gzipped = Cursor(file).read(2) == GZIP_START
         self._sheet: Sheet | None = None
         self.progress = 0.0
         self.understood: dict[str, Any] = {"gzip": self._gzipped}
@@ -49,7 +49,7 @@ class Table:
             start = unpacked(Cursor(file), self._gzipped).read(1 << 18)
             if start.startswith(b"\xd0\xcf\x11\xe0"):
                 raise InvalidInput("The workbook is an old xls, or has a password. Save as xlsx.")
-            if start.startswith(b"PK\x03\x04"):
+            if start.startswith(ZIP_START):
                 self._sheet = Sheet(self._workbook(), options.sheet)
                 self.understood |= {"format": "xlsx", "sheet": self._sheet.name}
                 return

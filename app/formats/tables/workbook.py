@@ -1,5 +1,6 @@
 """Rows from an xlsx workbook, read as a stream."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -10,10 +11,17 @@ from typing import IO, Any
 from app.errors import InvalidInput, MetercastError, TooLarge
 from app.formats.rows import excerpt
 from app.formats.tables.blocks import PIECE_ROWS, Piece
-from app.formats.tables.limits import MAX_CELLS, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_PART_BYTES
+from app.formats.tables.limits import (
+    MAX_CELLS,
+    MAX_SHEET_ROW_BYTES,
+    MAX_STYLE_BYTES,
+    MAX_WORKBOOK_BYTES,
+    MAX_WORKBOOK_PART_BYTES,
+)
 from app.formats.tables.streams import check_size
 
 _SHEET_ROWS = 1 << 20
+_ROW_START = re.compile(rb"<(?:\w{1,20}:)?row[\s/>]")
 _UNREADABLE = "The file is a damaged workbook, or another kind of zip. Save it as xlsx or CSV."
 
 
@@ -62,10 +70,31 @@ class Sheet:
 
 def _check_parts(stream: IO[bytes]) -> None:
     """zipfile never unpacks more than a part's stated size."""
-    parts = zipfile.ZipFile(stream).infolist()
+    archive = zipfile.ZipFile(stream)
+    parts = archive.infolist()
     check_size(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
     held = (part.file_size for part in parts if "worksheets/" not in part.filename)
     check_size(sum(held), MAX_WORKBOOK_PART_BYTES)
+    for part in parts:
+        if part.filename == "xl/styles.xml" and part.file_size > MAX_STYLE_BYTES:
+            raise TooLarge(
+                f"The workbook has over {MAX_STYLE_BYTES // 10**6} MB of styles. Save it as CSV."
+            )
+        if "worksheets/" in part.filename and part.file_size > MAX_SHEET_ROW_BYTES:
+            with archive.open(part) as sheet:
+                _check_rows(sheet)
+
+
+def _check_rows(sheet: IO[bytes]) -> None:
+    """openpyxl builds a row whole before its width can be checked."""
+    since_row = 0
+    while chunk := sheet.read(1 << 16):
+        since_row = 0 if _ROW_START.search(chunk) else since_row + len(chunk)
+        if since_row > MAX_SHEET_ROW_BYTES:
+            raise TooLarge(
+                f"A sheet has over {MAX_SHEET_ROW_BYTES // 10**6} MB in one row, or outside its "
+                "rows. Save it as CSV."
+            )
 
 
 def _choose(sheets: list[Any], name: str | None) -> Any:
