@@ -1,7 +1,8 @@
 """Create procrastinate's tables.
 
-This installs the schema of the installed procrastinate, which pyproject.toml holds to one minor
-release. Raising that bound needs a migration that applies procrastinate's newer files.
+This installs the schema of the installed procrastinate, so pyproject.toml pins its version, and a
+test fails if its SQL changes. Replaying its migration files instead would order the columns of
+procrastinate_jobs differently, and take many transactions, which a first start could die between.
 """
 
 from alembic import op

@@ -1,7 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from pathlib import Path
 
 import psycopg
 from alembic import command
+from procrastinate.schema import SchemaManager
 
 from app.storage import schema
 from app.storage.database import open_database
@@ -11,6 +14,14 @@ from tests.support.processes import run
 def test_alembic_check_finds_the_migrations_equal_to_the_tables(new_database):
     with open_database(new_database()).connect() as connection:
         command.check(schema.alembic_config(connection))
+
+
+def test_procrastinate_brings_the_sql_that_the_first_migration_was_released_with():
+    """If not, see "Changing the schema" in docs/architecture.md."""
+    newest = max(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+    assert newest.name == "03.04.00_50_post_add_retry_failed_job_procedure.sql"
+    digest = sha256(SchemaManager.get_schema().encode()).hexdigest()
+    assert digest == "c70ec4b400a60ad9592787653aae5ae77ae41bf801d56b5bd2712751a07f2009"
 
 
 def test_concurrent_starts_migrate_once(new_database):
