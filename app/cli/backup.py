@@ -10,14 +10,12 @@ import click
 from sqlalchemy import Engine
 from tqdm import tqdm
 
-from app.cli.common import data_dir_of, data_dir_option, database_url
+from app.cli.common import data_dir_of, data_dir_option, unmigrated_database
 from app.config import Config
 from app.errors import SetupError
-from app.storage import backup_archive, backup_restore
-from app.storage.backup import save
-from app.storage.backup_archive import Manifest, Progress
+from app.storage.backup import restoring, saving
+from app.storage.backup.archive import Manifest, Progress, reading, writing
 from app.storage.cluster.ownership import PGDATA
-from app.storage.database import open_database
 
 
 @click.command()
@@ -34,11 +32,11 @@ def backup(config: Config, file: Path, overwrite: bool, data_dir: Path | None) -
             "METERCAST_DATABASE_URL."
         )
     with (
-        backup_archive.writing(file, overwrite) as archive,
+        writing(file, overwrite) as archive,
         _engine(config, data_dir) as engine,
         _progress() as progress,
     ):
-        manifest = save(engine, archive, progress)
+        manifest = saving.save(engine, archive, progress)
     click.echo(f"Saved {_summary(manifest)} to {file}. It holds secrets, so keep it private.")
 
 
@@ -48,10 +46,10 @@ def backup(config: Config, file: Path, overwrite: bool, data_dir: Path | None) -
 @click.pass_obj
 def restore(config: Config, file: Path, data_dir: Path | None) -> None:
     """Load a backup into a database that holds no data."""
-    with backup_archive.reading(file) as archive, _progress() as progress:
-        backup_restore.check(archive, progress)
+    with reading(file) as archive, _progress() as progress:
+        restoring.check(archive, progress)
         with _engine(config, data_dir) as engine:
-            left_out = backup_restore.restore(engine, archive, progress)
+            left_out = restoring.restore(engine, archive, progress)
     if left_out:
         click.echo(f"Left out, as they are not Metercast's tables: {', '.join(left_out)}.")
     click.echo(f"Restored {_summary(archive.manifest)}. The keys are now those of the backup.")
@@ -69,12 +67,8 @@ def _engine(config: Config, data_dir: Path | None) -> Iterator[Engine]:
     """Not migrated: a backup changes nothing, and a restore needs the backup's own schema."""
     # Unwinding removes a partial file, and the status tells a scheduler that the run failed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with database_url(config, data_dir) as url:
-        engine = open_database(url)
-        try:
-            yield engine
-        finally:
-            engine.dispose()
+    with unmigrated_database(config, data_dir) as engine:
+        yield engine
 
 
 @contextmanager

@@ -46,12 +46,18 @@ def database_url(config: Config, data_dir: Path | None) -> Iterator[str]:
 
 
 @contextmanager
-def database(config: Config, data_dir: Path | None) -> Iterator[Engine]:
-    """A database that is ready for use. Only a private one is migrated unasked."""
+def unmigrated_database(config: Config, data_dir: Path | None) -> Iterator[Engine]:
     with database_url(config, data_dir) as url:
         engine = open_database(url)
-        (schema.require_current if config.database_url else schema.migrate)(engine)
         try:
             yield engine
         finally:
             engine.dispose()
+
+
+@contextmanager
+def database(config: Config, data_dir: Path | None) -> Iterator[Engine]:
+    """A database that is ready for use. Only a private one is migrated unasked."""
+    with unmigrated_database(config, data_dir) as engine:
+        (schema.require_current if config.database_url else schema.migrate)(engine)
+        yield engine

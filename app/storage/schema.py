@@ -1,5 +1,7 @@
 """Bring the database's schema up to date, or check that it is."""
 
+from functools import cache
+
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -36,11 +38,21 @@ def require_current(engine: Engine) -> None:
 
 
 def is_current(connection: Connection) -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config())
-    stored = MigrationContext.configure(connection).get_current_revision()
-    if stored and stored not in {script.revision for script in scripts.walk_revisions()}:
+    stored = stored_revision(connection)
+    if stored and stored not in revisions():
         raise SetupError(
             f"The database's schema ({stored}) is newer than this release of Metercast. "
             "Upgrade Metercast, or restore a backup made with this release."
         )
-    return stored == scripts.get_current_head()
+    return stored == revisions()[0]
+
+
+def stored_revision(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+@cache
+def revisions() -> tuple[str, ...]:
+    """Newest first. Listing them loads every migration, too much for each call of /readyz."""
+    scripts = ScriptDirectory.from_config(alembic_config())
+    return tuple(script.revision for script in scripts.walk_revisions())

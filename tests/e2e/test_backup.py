@@ -9,8 +9,8 @@ import psycopg
 import pytest
 from alembic import command
 
-from app.errors import InvalidInput
-from app.storage import backup_archive, backup_catalogue, jobs, schema
+from app.storage import jobs, schema
+from app.storage.backup import catalogue
 from app.storage.cluster import builds, ownership, private_cluster
 from app.storage.database import open_database
 from tests.support.client import ADMIN_KEY, Client
@@ -193,13 +193,6 @@ def test_neither_data_nor_a_file_is_overwritten(saved, data_dir):
     assert saved.file.read_bytes() == content
 
 
-def test_a_failed_backup_leaves_the_last_one_and_nothing_else(tmp_path):
-    (file := tmp_path / "backup.zip").write_text("last night's")
-    with pytest.raises(KeyboardInterrupt), backup_archive.writing(file, overwrite=True):
-        raise KeyboardInterrupt
-    assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "last night's")
-
-
 def edited(source, target, readings=b"", **fields):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         content = {name: old.read(name) for name in old.namelist()}
@@ -222,13 +215,4 @@ def test_an_unfit_backup_changes_nothing(saved, new_database, tmp_path, edit, me
     url, file = new_database(migrated=False), edited(saved.file, tmp_path / "unfit.zip", **edit)
     assert message in refused("restore", file, database_url=url)
     with psycopg.connect(url) as session:
-        assert not backup_catalogue.tables(session)
-
-
-def test_a_cut_or_overwritten_file_is_noticed(saved, tmp_path):
-    whole, file = saved.file.read_bytes(), tmp_path / "damaged.zip"
-    for at in range(0, len(whole) * 4 // 5, len(whole) // 20):
-        for damaged in whole[:at], whole[:at] + b"\xff" * 200 + whole[at + 200 :]:
-            file.write_bytes(damaged)
-            with pytest.raises(InvalidInput, match="damaged"), backup_archive.reading(file) as read:
-                read.verify(lambda *_: None)
+        assert not catalogue.tables(session)

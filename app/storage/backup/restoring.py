@@ -2,17 +2,21 @@
 
 import psycopg
 from alembic import command
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from psycopg.sql import SQL
 from sqlalchemy import Connection, Engine
 
 from app.errors import Conflict, InvalidInput, SetupError
-from app.storage import backup_catalogue as catalogue
-from app.storage.backup_archive import Progress, Reader, counting
-from app.storage.backup_catalogue import Session, statement
+from app.storage.backup import catalogue
+from app.storage.backup.archive import Progress, Reader, counting
+from app.storage.backup.catalogue import Session, statement
 from app.storage.database import driver_of
-from app.storage.schema import MIGRATION_LOCK, alembic_config, is_current
+from app.storage.schema import (
+    MIGRATION_LOCK,
+    alembic_config,
+    is_current,
+    revisions,
+    stored_revision,
+)
 from app.storage.tables import metadata
 
 _WORKERS = "procrastinate_workers"
@@ -25,7 +29,7 @@ _DATA = {
 
 def check(archive: Reader, progress: Progress) -> None:
     """All that can be known of a backup without a database."""
-    if (revision := archive.manifest.revision) not in _revisions():
+    if (revision := archive.manifest.revision) not in revisions():
         raise InvalidInput(
             f"The backup's schema ({revision}) is newer than this release of Metercast. "
             "Upgrade Metercast to restore it."
@@ -59,12 +63,6 @@ def restore(engine: Engine, archive: Reader, progress: Progress) -> list[str]:
     return left_out
 
 
-def _revisions() -> list[str]:
-    """Newest first."""
-    scripts = ScriptDirectory.from_config(alembic_config())
-    return [script.revision for script in scripts.walk_revisions()]
-
-
 def _migrate(connection: Connection, revision: str) -> None:
     connection.commit()
     driver_of(connection).commit()
@@ -73,12 +71,12 @@ def _migrate(connection: Connection, revision: str) -> None:
 
 
 def _build_schema(connection: Connection, revision: str) -> None:
-    session, revisions = driver_of(connection), _revisions()
+    session = driver_of(connection)
     is_current(connection)  # refuses a database of a newer release
     # Before any lock, so that a mistaken restore never holds up a live service.
     _require_empty(session)
-    present = MigrationContext.configure(connection).get_current_revision()
-    if present and revisions.index(present) < revisions.index(revision):
+    present = stored_revision(connection)
+    if present and revisions().index(present) < revisions().index(revision):
         # Migrations only go forward, so start again. At the head, today's code names our tables.
         _migrate(connection, "head")
         queue = [name for name in _lock_empty(session) if name.startswith("procrastinate_")]

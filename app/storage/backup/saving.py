@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from alembic.runtime.migration import MigrationContext
 from sqlalchemy import Engine
 
 from app.errors import SetupError
-from app.storage import backup_catalogue as catalogue
-from app.storage.backup_archive import FORMAT, Manifest, Progress, Writer, batched, counting
-from app.storage.backup_catalogue import Session, statement
+from app.storage.backup import catalogue
+from app.storage.backup.archive import FORMAT, Manifest, Progress, Writer, batched, counting
+from app.storage.backup.catalogue import Session, statement
 from app.storage.database import driver_of
+from app.storage.schema import stored_revision
 
 
 def save(engine: Engine, archive: Writer, progress: Progress) -> Manifest:
@@ -25,7 +25,7 @@ def save(engine: Engine, archive: Writer, progress: Progress) -> Manifest:
             # Before the snapshot: a table that a migration rewrote after it would look empty.
             session.execute(statement("LOCK {} IN ACCESS SHARE MODE", names))
         taken_at = datetime.now(UTC)
-        revision = MigrationContext.configure(connection).get_current_revision()
+        revision = stored_revision(connection)
         if revision is None:
             raise SetupError(
                 "Metercast has never used this database, so there is nothing to back up. "
