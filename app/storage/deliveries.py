@@ -6,7 +6,17 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from app.storage import tables
@@ -170,10 +180,14 @@ def page(connection: Connection, webhook_id: int, before: int | None, limit: int
 
 
 def prune(connection: Connection, age: timedelta) -> None:
-    old = (
-        _table.c.body.is_not(None)
-        & (_table.c.status != "pending")
-        & (_table.c.created_at < func.now() - age)
-    )
-    connection.execute(delete(_table).where(old, _table.c.anomaly_id.is_(None)))
-    connection.execute(update(_table).where(old).values(body=None, attempts=[]))
+    """An anomaly's rows go together, once it is over: a closing depends on its opening's row."""
+
+    def is_old(rows: FromClause) -> ColumnElement[bool]:
+        return (rows.c.status != "pending") & (rows.c.created_at < func.now() - age)
+
+    anomalies, sibling = tables.anomalies, _table.alias()
+    lasts = exists().where(anomalies.c.id == _table.c.anomaly_id, anomalies.c.closed.is_(None))
+    is_recent = exists().where(sibling.c.anomaly_id == _table.c.anomaly_id, ~is_old(sibling))
+    connection.execute(delete(_table).where(is_old(_table), ~lasts, ~is_recent))
+    kept = is_old(_table) & _table.c.body.is_not(None)
+    connection.execute(update(_table).where(kept).values(body=None, attempts=[]))

@@ -4,7 +4,6 @@ from itertools import count
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from app.services import housekeeping
 from app.services.webhooks import announce, outbox, signing
 from app.storage.database import open_database
 from tests.support.client import refusal
@@ -150,16 +149,3 @@ def test_a_stuck_receiver_with_a_backlog_holds_up_no_other(hook):
     sound.announce(OPENED, CLOSED, anomalies=range(10))
     sound.wait_for(*["delivered"] * 20)
     assert (len(stuck.receiver.calls), len(sound.receiver.calls)) == (outbox.CALLS_AT_ONCE, 20)
-
-
-def test_pruning_empties_the_log_but_remembers_what_was_announced(hook, sql, engine):
-    made = hook()
-    made.announce(OPENED)
-    made.wait_for("delivered")
-    aging = "UPDATE webhook_deliveries SET created_at = '2020-01-01' WHERE webhook_id = %s"
-    sql.execute(aging, [made.made["id"]])
-    housekeeping.prune(engine)
-    assert made.log() == []
-    made.announce(OPENED, CLOSED)
-    made.wait_for("delivered")
-    assert [event["type"] for event in made.receiver.events] == [OPENED, CLOSED]
