@@ -26,8 +26,8 @@ class Event:
 
 
 def of_series(connection: Connection, key: int) -> list[Event]:
-    query = select(_table).where(_table.c.series_key == key).order_by(_table.c.time)
-    return [Event(*row) for row in connection.execute(query)]
+    query = select(_table).where(_table.c.series_key == key)
+    return [Event(*row) for row in connection.execute(query.order_by(_table.c.time, _table.c.id))]
 
 
 def add(connection: Connection, **fields: Any) -> Event:
