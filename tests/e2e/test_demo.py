@@ -1,3 +1,7 @@
+from app.services import series
+from app.storage import schema
+from app.storage.cluster import cluster_url
+from app.storage.database import open_database
 from tests.support.client import Client
 
 
@@ -17,3 +21,16 @@ def test_the_demo_trains_ten_real_districts_and_flags_real_anomalies(start, data
     first, second = api.points(anomaly["series"], start=anomaly["start"], limit=2)
     assert first["deviation"] == second["anomaly"] != 0
     assert demo.interrupt() == 0
+
+
+def test_the_demo_keeps_out_of_a_real_installation(start, data_dir):
+    with cluster_url(data_dir) as url:
+        engine = open_database(url)
+        schema.migrate(engine)
+        with engine.begin() as connection:
+            own = series.put(connection, "dma1", {"timezone": "UTC"})
+    demo = start("demo", "--port", 0, "--data-dir", data_dir)
+    assert demo.popen.wait(120) == 1
+    assert "not the demo's" in demo.output
+    with cluster_url(data_dir) as url, open_database(url).connect() as connection:
+        assert series.page(connection, "", 20) == [own]
