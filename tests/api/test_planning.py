@@ -60,6 +60,12 @@ def test_a_bad_table_is_refused_by_column_or_row(api, table, cause):
     assert cause in refusal(response, 422)
 
 
+@pytest.mark.parametrize("bandwidth", ["inf", "nan", "1e400"])
+def test_a_bandwidth_must_be_finite(api, bandwidth):
+    params = {"target": "y", "features": "x", "bandwidth": bandwidth}
+    assert "finite" in refusal(api.post("/v1/regressions", content=POINTS, params=params), 422)
+
+
 def test_too_long_a_table_is_refused(api):
     response = api.post("/v1/panels", content=YEARS + "a,1,1\n" * 20_000, params=PANEL)
     assert "20,000" in refusal(response, 413)

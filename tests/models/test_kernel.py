@@ -36,7 +36,8 @@ def test_the_papers_six_points():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_scikit_learns_checks(estimator):
-    check_estimator(KernelRegressor(estimator), on_skip=None)
+    # A search in each of the checks' many fits would take most of this file's time.
+    check_estimator(KernelRegressor(estimator, bandwidth=1.0), on_skip=None)
 
 
 @pytest.mark.parametrize("criterion", ["cv_ls", "cv_aic"])
@@ -85,7 +86,7 @@ def test_local_linear_copes_with_a_repeated_input():
 @pytest.mark.parametrize("bandwidth", [(), (1, 2, 3), (0,), (-1, 1), (np.nan,), (np.inf,)])
 def test_bad_bandwidths_are_refused(bandwidth):
     with pytest.raises(CannotRegress, match="bandwidth"):
-        run(wavy(), bandwidth=bandwidth)
+        KernelRegressor(bandwidth=bandwidth).fit(wavy().inputs, wavy().target)
 
 
 @pytest.mark.parametrize("count", [1, 4, study.MOST_ROWS + 1])

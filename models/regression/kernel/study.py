@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, FiniteFloat
 
 from models.arrays import Bools, Floats
 from models.forecasting.interface import State
@@ -23,7 +23,7 @@ class Settings(BaseModel):
     """Whether a weighted mean or a weighted plane is fitted around each query."""
     kernel: Kernel = "gaussian"
     """How a row's weight falls with distance. All but `gaussian` end at one bandwidth."""
-    bandwidth: bandwidths.Criterion | tuple[float, ...] = "cv_ls"
+    bandwidth: bandwidths.Criterion | tuple[FiniteFloat, ...] = "cv_ls"
     """A criterion to search by, or numbers in the inputs' units: one for each, or one for all."""
 
 
