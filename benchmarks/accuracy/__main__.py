@@ -22,13 +22,14 @@ _PARTS = ("competition", "rolling", "next", "speed", "memory")
 
 def main() -> None:
     options = _options()
-    data, teams = districts.load(options.data_dir), scores.load_teams(options.data_dir)
+    data = districts.load()
+    teams = scores.load_teams(options.data_dir) if options.data_dir else None
     kept: Path | None = options.results
     results: Results = json.loads(kept.read_text()) if kept and kept.exists() else {}
     for name in options.only:
         for part in options.parts:
             print(f"Measuring {name}: {part}", file=sys.stderr)
-            results.setdefault(name, {}).update(_measure(name, part, options.data_dir, data, teams))
+            results.setdefault(name, {}).update(_measure(name, part, data, teams))
             if kept:
                 kept.write_text(json.dumps(results, indent=2) + "\n")
     print(report(results, teams))
@@ -36,7 +37,7 @@ def main() -> None:
         chart.draw(results, teams, options.chart)
 
 
-def _measure(name: str, part: str, data_dir: Path, data: Districts, teams: Floats) -> Figures:
+def _measure(name: str, part: str, data: Districts, teams: Floats | None) -> Figures:
     if name.endswith(rows.HTTP):
         if part != "competition":
             return {}
@@ -44,7 +45,7 @@ def _measure(name: str, part: str, data_dir: Path, data: Districts, teams: Float
             served = Served(service.client, name.removesuffix(rows.HTTP))
             return protocols.competition(served, data, teams)
     if part == "memory":
-        return {} if name in (rows.CHRONOS, rows.MEDIAN) else memory.peak(name, data_dir)
+        return {} if name in (rows.CHRONOS, rows.MEDIAN) else memory.peak(name, data)
     forecaster = rows.forecaster(name)
     reference = forecaster if name == rows.REFERENCE else rows.forecaster(rows.REFERENCE)
     # The limit reaches only the libraries that are loaded by now.
@@ -61,7 +62,7 @@ def _measure(name: str, part: str, data_dir: Path, data: Districts, teams: Float
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     add = parser.add_argument
-    add("data_dir", type=Path, help="the folder that holds bwdf/")
+    add("data_dir", type=Path, nargs="?", help="to rank among the teams: has bwdf/team_scores.csv")
     add(
         "--only",
         nargs="*",

@@ -5,8 +5,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.accuracy.protocols import mean_indicators
-from benchmarks.accuracy.report import Results
+from benchmarks.accuracy.report import Results, winner
 from benchmarks.accuracy.rows import HTTP, LABELS, is_peer
 from models.arrays import Floats
 
@@ -19,13 +18,13 @@ _OURS, _OTHERS = "#1769aa", "#a9b1ba"
 _STYLE = {"font.size": 9, "svg.hashsalt": "metercast"}
 
 
-def draw(results: Results, teams: Floats, path: Path) -> None:
+def draw(results: Results, teams: Floats | None, path: Path) -> None:
     bars = [
         (label, results[name], _OTHERS if is_peer(name) else _OURS)
         for name, label in LABELS.items()
         if name in results and not name.endswith(HTTP)
     ]
-    bars.append(("The winning team", mean_indicators(teams[0]), _OTHERS))
+    bars += [(label, figures, _OTHERS) for label, figures in winner(teams).items()]
     bars = sorted((bar for bar in bars if "pi3" in bar[1]), key=lambda bar: -bar[1]["pi3"])
     with rc_context(_STYLE):
         figure = Figure(figsize=(9, 0.8 + 0.3 * len(bars)), layout="constrained")

@@ -1,5 +1,6 @@
 """Peak memory to train on ten years of hours, in a process that does nothing else."""
 
+import pickle
 import re
 import subprocess
 import sys
@@ -11,9 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import districts
 from benchmarks.accuracy import rows
-from benchmarks.accuracy.protocols import Figures
+from benchmarks.accuracy.protocols import Districts, Figures
 from benchmarks.accuracy.speed import fullest
 from models.arrays import Floats
+from models.history import History
 
 _TEN_YEARS = 87_660
 _REPEATED = 104 * districts.WEEK_SLOTS
@@ -21,15 +23,15 @@ _REPEATED = 104 * districts.WEEK_SLOTS
 _STATUS = Path("/proc/self/status")
 
 
-def peak(name: str, data_dir: Path) -> Figures:
+def peak(name: str, data: Districts) -> Figures:
     if not _STATUS.exists():
         return {}
-    command = [sys.executable, "-m", __name__, name, str(data_dir)]
-    return {"memory_mb": int(subprocess.check_output(command).split()[-1]) * 1024 / 1e6}
+    command = [sys.executable, "-m", __name__, name]
+    output = subprocess.check_output(command, input=pickle.dumps(fullest(data)))
+    return {"memory_mb": int(output.split()[-1]) * 1024 / 1e6}
 
 
-def _train(name: str, data_dir: Path) -> None:
-    history = fullest(districts.load(data_dir))
+def _train(name: str, history: History) -> None:
     covariates = tuple(replace(each, values=_stretched(each.values)) for each in history.covariates)
     forecaster = rows.forecaster(name)
     with threadpool_limits(1):
@@ -41,5 +43,5 @@ def _stretched(values: Floats) -> Floats:
 
 
 if __name__ == "__main__":
-    _train(sys.argv[1], Path(sys.argv[2]))
+    _train(sys.argv[1], pickle.load(sys.stdin.buffer))
     print(*re.findall(r"VmHWM:\s*(\d+) kB", _STATUS.read_text()))

@@ -33,11 +33,13 @@ def refitting(forecaster: Forecaster) -> Forecasting:
     return forecast
 
 
-def competition(forecast: Forecasting, districts: Districts, teams: Floats) -> Figures:
+def competition(forecast: Forecasting, districts: Districts, teams: Floats | None) -> Figures:
     given = {name: _without_competition_weeks(each) for name, each in districts.items()}
     predictions = _predictions(forecast, given, COMPETITION_WEEKS, WEEK_SLOTS)
     actual = _actual(districts, COMPETITION_WEEKS, WEEK_SLOTS)
     entry = scores.indicators(actual, np.reshape([p.value for p in predictions], actual.shape))
+    if teams is None:
+        return mean_indicators(entry)
     place, rank = scores.standing(entry, teams)
     return {"place": place, "rank": rank, **mean_indicators(entry)}
 

@@ -63,17 +63,21 @@ SPEED = (
 )
 
 
-def report(results: Results, teams: Floats) -> str:
+def report(results: Results, teams: Floats | None) -> str:
     rows = {label: results[name] for name, label in LABELS.items() if name in results}
-    parts = [
-        _table(ACCURACY, {**rows, "The winning team": mean_indicators(teams[0])}),
-        _table(SPEED, rows),
-        f"Mean rank gives the official place of the first {scores.places_reproduced(teams)} "
-        f"of {len(teams)} teams. The winner's is {np.min(scores.mean_ranks(teams)):.2f}.",
-    ]
+    parts = [_table(ACCURACY, rows | winner(teams)), _table(SPEED, rows)]
+    if teams is not None:
+        parts.append(
+            f"Mean rank gives the official place of the first {scores.places_reproduced(teams)} "
+            f"of {len(teams)} teams. The winner's is {np.min(scores.mean_ranks(teams)):.2f}."
+        )
     if DEFAULT_METHOD in results:
         parts.append(_verdict(results[DEFAULT_METHOD]))
     return "\n\n".join(parts)
+
+
+def winner(teams: Floats | None) -> Results:
+    return {} if teams is None else {"The winning team": mean_indicators(teams[0])}
 
 
 def _table(measures: tuple[Measure, ...], rows: Results) -> str:

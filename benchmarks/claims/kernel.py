@@ -73,8 +73,8 @@ def long(data: Path) -> str:
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (wages, peer, long)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with cps71.csv and gas_turbine/")
+    parser.add_argument("data_dir", type=Path, help="the folder with cps71.csv and gas_turbine/")
     parser.add_argument("parts", nargs="+", choices=parts)
     arguments = parser.parse_args()
     for name in arguments.parts:
-        print(parts[name](arguments.data), end="\n\n", flush=True)
+        print(parts[name](arguments.data_dir), end="\n\n", flush=True)

@@ -1,11 +1,9 @@
 """Němec's claims on the ten districts: networks beat SARIMA, and their mean beats one alone.
 
-Run `python -m benchmarks.claims.networks DATA_DIR`. Each method is trained once per district, with
-its defaults, and forecasts the last 26 weeks, which it has not seen.
+Each method is trained once per district, with its defaults, and forecasts the last 26 weeks, which
+it has not seen.
 """
 
-import argparse
-from pathlib import Path
 from time import process_time
 
 import numpy as np
@@ -59,10 +57,7 @@ def _scores(errors: Floats) -> Floats:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
-    histories = districts.load(parser.parse_args().data_dir)
-    scores, seconds = zip(*map(measure, histories.values()), strict=True)
+    scores, seconds = zip(*map(measure, districts.load().values()), strict=True)
     rows = []
     for label, first, second, claim in _CLAIMS:
         ours, other = (np.array([each[name] for each in scores]) for name in (first, second))

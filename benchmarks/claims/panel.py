@@ -27,7 +27,7 @@ def load(path: Path) -> Panel:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
+    parser.add_argument("data_dir", type=Path, help="the folder with california_annual.csv")
     panel = load(parser.parse_args().data_dir / "california_annual.csv")
     start = time.perf_counter()
     result = plan(panel)

@@ -4,7 +4,6 @@ import argparse
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -28,8 +27,8 @@ _BAND_HEADER = ("In band 24 h", "In band 336 h", "Band width")
 
 
 class Fleet:
-    def __init__(self, data_dir: Path) -> None:
-        loaded = districts.load(data_dir)
+    def __init__(self) -> None:
+        loaded = districts.load()
         self.series = {name: replace(each, covariates=()) for name, each in loaded.items()}
         self._model = cache(self._train)
 
@@ -91,10 +90,9 @@ def rows_for(fleet: Fleet, days: int) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
     parser.add_argument("--days", type=int, nargs="+", default=[3, 7, 14])
     arguments = parser.parse_args()
-    fleet = Fleet(arguments.data_dir)
+    fleet = Fleet()
     rows = [row for days in arguments.days for row in rows_for(fleet, days)]
     print(markdown([*_HEADER, *_BAND_HEADER], rows))
 
