@@ -103,6 +103,14 @@ def test_refusals_name_their_cause(data, error, cause):
         rows_of(data)
 
 
+@pytest.mark.parametrize(
+    ("data", "encoding"), [(b"", "none"), (b"1,2", "none"), (b"1,+2AA-", "utf-7")]
+)
+def test_an_unknown_or_wrong_encoding_is_refused(data, encoding):
+    with pytest.raises(InvalidInput, match="`encoding`"):
+        rows_of(data, encoding=encoding)
+
+
 def test_other_numbers_settle_the_mark():
     assert numbers("1.234", "0,5") == [1234, 0.5]
     assert numbers("1.234", "0.5") == [1.234, 0.5]

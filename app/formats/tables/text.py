@@ -32,7 +32,8 @@ class Dialect:
 def dialect_of(start: bytes, declared: str | None) -> Dialect:
     encoding = declared or _encoding(start)
     try:
-        text = start.decode(encoding, "replace").lstrip("\ufeff")
+        # With no bytes at all, Python would not look the encoding up.
+        text = (start or b"\n").decode(encoding, "replace").lstrip("\ufeff")
     except (LookupError, ValueError):
         raise InvalidInput(
             f"The encoding {excerpt(encoding)} is unknown. Set `encoding` to one such as cp1250."
@@ -101,4 +102,7 @@ def _chunks(stream: IO[bytes], dialect: Dialect) -> Iterator[io.StringIO]:
                 "Send a table with a line for each row."
             )
         check_size(stream.tell())
-        yield io.StringIO((chunk + rest).replace("\ufeff", "").replace("\0", ""))
+        chunk += rest
+        # Raises for half a character, which UTF-7 lets through and PostgreSQL cannot store.
+        chunk.encode()
+        yield io.StringIO(chunk.replace("\ufeff", "").replace("\0", ""))
