@@ -49,16 +49,16 @@ def test_tags_that_look_alike_get_series_of_their_own(api):
     assert [api.values(each["id"]) for each in report["series"]] == [[1, 1], [2, 2], [3, 3]]
 
 
-def test_a_header_in_another_letter_case_goes_to_its_series(api):
+def test_a_header_in_another_letter_case_or_width_goes_to_its_series(api):
     api.configure("by-Id", timezone="Asia/Tokyo")
-    tagged = api.new_series(tag="Straße Süd")
-    report = imported(api, table("TIME,BY-ID,STRASSE SÜD", ["1,2", "3,4"]))
+    tagged = api.new_series(tag="Straße Süd (1)")
+    report = imported(api, table("TIME,BY-ID,STRASSE SÜD \uff081\uff09", ["1,2", "3,4"]))
     assert [(each["id"], each["created"]) for each in report["series"]] == [
         ("by-Id", False),
         (tagged, False),
     ]
     assert report["series"][0]["first"] == "2024-01-01T00:00:00+09:00"
-    again = imported(api, table("time,by-Id,Straße Süd", ["1,2", "3,4"]))
+    again = imported(api, table("time,by-Id,Straße Süd (1)", ["1,2", "3,4"]))
     assert [each["unchanged"] for each in again["series"]] == [2, 2]
 
 

@@ -175,6 +175,7 @@ def test_times_survive_their_spelling(seconds, spelling):
     [
         ("Verbrauch (kWh)", "kWh"),
         ("Water flow [l/s]", "l/s"),
+        ("flow \uff08L/s\uff09", "L/s"),
         ("flow_m3h", "m3/h"),
         ("water usage dl", "dl"),
         ("[default]Zone W", None),

@@ -2,6 +2,8 @@
 
 import re
 
+from app.formats.tables.widths import TO_NARROW
+
 _VOLUME = r"m3|m³|m\^3|[dhmck]?l|lit(?:er|re)s?|k?gal(?:lons)?|ft3|ft³|[cm]cf"
 _PER_TIME = r"s|sec|min|h|hr|d|day"
 _UNIT = (
@@ -17,7 +19,7 @@ _RUN_TOGETHER = re.compile(r"(m[3³]|l(?=_))_?([hsd])", re.IGNORECASE)
 
 def unit_in(header: str) -> str | None:
     """Only known units count: brackets also hold places and parts of tag paths."""
-    header = header.strip()[-200:]
+    header = header.strip()[-200:].translate(TO_NARROW)
     for inside in reversed(_BRACKETED.findall(header)):
         if _WHOLE.fullmatch(inside.strip()):
             return _spelled(inside.strip())

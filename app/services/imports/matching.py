@@ -1,4 +1,4 @@
-"""The existing series that a file's tag stands for, though it was saved in another letter case.
+"""The existing series that a file's tag stands for, whatever its letter case or width.
 
 Line protocol is written by programs, and tells cases apart, so this is for files alone.
 """
@@ -10,6 +10,7 @@ from sqlalchemy import Engine
 
 from app.errors import Conflict
 from app.formats.rows import excerpt
+from app.formats.tables.widths import TO_NARROW
 from app.services.identity import find_by_tag
 from app.storage.names import every_name
 from app.storage.series import Series
@@ -32,9 +33,9 @@ class Matcher:
         found = self._named([tag] if tag in fitting else fitting)
         if len(ids := sorted({series.id for series in found.values()})) > 1:
             raise Conflict(
-                f"No series is named {excerpt(tag)}, and several are in another letter case, such "
-                f"as `{ids[0]}` and `{ids[1]}`. Spell it in the file as the one that you mean, or "
-                "set `series`."
+                f"No series is named {excerpt(tag)}, and several differ from it only in letter "
+                f"case or width, such as `{ids[0]}` and `{ids[1]}`. Spell it in the file as the "
+                "one that you mean, or set `series`."
             )
         return next(iter(found.items()), (tag, None))
 
@@ -54,4 +55,4 @@ class Matcher:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFD", name).casefold()
+    return unicodedata.normalize("NFD", name.translate(TO_NARROW)).casefold()
