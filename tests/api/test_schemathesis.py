@@ -1,6 +1,11 @@
-"""Generated requests, valid and not, to every operation of the OpenAPI document."""
+"""Generated requests, valid and not, to every operation of the OpenAPI document.
 
-from itertools import count
+docs/api.md shows how to run it deeper.
+"""
+
+import os
+import random
+from collections import Counter
 
 import psycopg
 import pytest
@@ -22,7 +27,8 @@ from tests.support.client import ADMIN_KEY, Client
 from tests.support.demand import demand, hours_until_now
 from tests.support.receiver import Receiver
 
-EXAMPLES = {GenerationMode.POSITIVE: 6, GenerationMode.NEGATIVE: 3}
+DEPTH, SEED = int(os.environ.get("FUZZ_DEPTH", 1)), int(os.environ.get("FUZZ_SEED", 0))
+EXAMPLES = {GenerationMode.POSITIVE: 6 * DEPTH, GenerationMode.NEGATIVE: 3 * DEPTH}
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -31,6 +37,13 @@ CHECKS = [
 ]
 # Reads come first, while the series is still trained, and deletions last.
 ORDER = ["get", "post", "patch", "put", "delete"]
+EDGE_TIMES = [
+    "0001-01-01T00:00:00+14:00",
+    "1969-12-31T23:59:59.999999Z",
+    "2024-03-31T02:30:00",
+    "2199-12-31T23:59:59Z",
+    "9999-12-31T23:59:59-12:00",
+]
 
 
 @pytest.fixture
@@ -42,7 +55,7 @@ def receiver():
 def faults_of(operation, mode, session):
     faults, statuses = [], []
 
-    @seed(0)
+    @seed(SEED)
     @settings(
         max_examples=EXAMPLES[mode], phases=[Phase.generate], suppress_health_check=[*HealthCheck]
     )
@@ -54,14 +67,27 @@ def faults_of(operation, mode, session):
         try:
             case.validate_response(response, checks=CHECKS)
         except FailureGroup as group:
-            faults.append(f"{operation.label}: {group.exceptions}\n{group.message}"[:1500])
+            parts = operation.label, group.exceptions, response.request.url, response.request.body
+            faults.append("\n".join(str(part)[:2000] for part in parts))
 
     try:
         call()
     except (Unsatisfiable, SkipTest):
         # An operation with no input has no invalid request.
         assert mode is GenerationMode.NEGATIVE, operation.label
+    print(operation.label, mode.value, dict(Counter(statuses)), *faults[:1])
     return faults[:1], statuses
+
+
+def slower_to_make(api, series, times):
+    """The ids of an anomaly and a regression, which only a deep run waits for."""
+    api.feed(series, times, demand(times) * 3, verdicts=True)
+    table, options = "a,b\n1,12\n2,14\n3,18\n4,16\n5,20\n7,17", {"target": "b", "features": "a"}
+    job = api.finished(api.ok("POST", "/v1/regressions", content=table, params=options))
+    return {
+        "/v1/anomalies/": api.anomalies(series)[0]["id"],
+        "/v1/regressions/": job["result"]["id"],
+    }
 
 
 def test_no_request_gets_a_500_or_an_answer_outside_the_schema(
@@ -71,8 +97,9 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(
     service = start("serve", "--port", 0, database_url=url, admin_key=ADMIN_KEY)
     with Client(service.address) as api:
         times = hours_until_now(24 * 21)
-        series = api.trained_series(times, demand(times), method="seasonal")
+        series = api.trained_series(times[:-6], demand(times[:-6]), method="seasonal")
         existing = {
+            **(slower_to_make(api, series, times[-6:]) if DEPTH > 1 else {}),
             "/v1/series/": series,
             "/v1/jobs/": api.ok("POST", f"/v1/series/{series}/train")["id"],
             "/v1/webhooks/": api.ok("POST", "/v1/webhooks", json={"url": receiver.url})["id"],
@@ -80,7 +107,8 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(
         schema = schemathesis.openapi.from_dict(api.read("/openapi.json"))
     schema.config.update(base_url=service.address)
     schema.config.generation.update(with_security_parameters=False)
-    turns = count()
+    chance = random.Random(SEED)
+    real_times = [time.isoformat() for time in times[::100]] + EDGE_TIMES
 
     @schemathesis.hook
     def before_call(context, case, kwargs):
@@ -89,8 +117,13 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(
             case.body = {**(case.body if isinstance(case.body, dict) else {}), "url": receiver.url}
         # A generated id names nothing, so three calls in four get a real one.
         for prefix, real in existing.items():
-            if case.path.startswith(prefix + "{id}") and next(turns) % 4:
+            if case.path.startswith(prefix + "{id}") and chance.random() < 0.75:
                 case.path_parameters["id"] = real
+        # Likewise, generated text is hardly ever a time.
+        for fields in (case.query, case.body):
+            for name in ("start", "end", "time"):
+                if isinstance(fields, dict) and name in fields and chance.random() < 0.75:
+                    fields[name] = chance.choice(real_times)
 
     request.addfinalizer(lambda: schemathesis.hooks.unregister(before_call))
     operations = [result.ok() for result in schema.get_all_operations()]
