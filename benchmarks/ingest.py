@@ -77,11 +77,10 @@ def _new_series(service: Service, number: int) -> str:
 
 
 def _csv(service: Service, size: int) -> float:
-    columns = [
-        [f"{name},{at},{value}" for at, value in _pairs(readings)]
-        for number, readings in _meters(size)
-        if (name := _new_series(service, number))
-    ]
+    columns = []
+    for number, readings in _meters(size):
+        name = _new_series(service, number)
+        columns.append([f"{name},{at},{value}" for at, value in _pairs(readings)])
     lines = (line for row in zip(*columns, strict=True) for line in row)
     body = "\n".join(["tag,time,value", *lines]).encode()
 
