@@ -60,8 +60,8 @@ def test_what_was_stored_reads_the_same(release):
 
 
 def test_stored_models_answer_the_same_without_retraining(release):
-    # Networks compute in single precision, and each CPU rounds in its own order.
-    assert_answers(release.api, release.computed, 1e-3)
+    # Each CPU rounds in its own order.
+    assert_answers(release.api, release.computed, 1e-5)
     due = release.sql.execute("SELECT id FROM series WHERE train_at IS NOT NULL")
     assert due.fetchall() == []
 
