@@ -141,6 +141,51 @@ def test_saving_settings_keeps_a_change_made_meanwhile(page, api):
     assert api.read(f"/v1/series/{series}") == before | {"unit": "m3/h"}
 
 
+def test_extra_holidays_an_exclusion_and_the_role_are_set(page, api):
+    series = api.new_series(holidays={"country": "IT", "extra": ["2024-04-23"]})
+    path = f"/v1/series/{series}"
+    visit(page, f"series/{series}/settings")
+    expect(page.get_by_label("Extra holidays")).to_have_value("2024-04-23")
+    page.get_by_label("Extra holidays").fill("2024-04-23, 2025-04-23;")
+    button(page, "Save settings").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    holidays = api.read(path)["holidays"]
+    assert (holidays["country"], holidays["extra"]) == ("IT", ["2024-04-23", "2025-04-23"])
+
+    for label, text in {"From": "2024-01-08T08:00", "To": "2024-01-09T08:00"}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    page.get_by_label("Reason").fill("Valve shut")
+    button(page, "Exclude period").click()
+    expect(page.get_by_role("cell", name="Valve shut")).to_be_visible()
+    (period,) = api.read(f"{path}/exclusions")["items"]
+    assert period["start"] == "2024-01-08T08:00:00+01:00"
+    button(page, "Cancel").click()
+    expect(button(page, "Cancel")).to_have_count(0)
+    assert api.read(f"{path}/exclusions")["items"] == []
+
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_label("Role").select_option("covariate")
+    button(page, "Save settings").click()
+    page.get_by_label("It measures").select_option("rain")
+    expect(button(page, "Retrain")).to_have_count(0)
+    button(page, "Save settings").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    stored = api.read(path)
+    assert (stored["role"], stored["quantity"]) == ("covariate", "rain")
+    assert stored["holidays"] == holidays
+
+
+def test_the_inbox_puts_an_older_anomaly_found_later_below(page, api, burst):
+    cut = PAST - 168
+    series = api.trained_series(TIMES[:cut], FLOW[:cut], method="seasonal")
+    api.feed(series, TIMES[cut : cut + 8], FLOW[cut : cut + 8] + 8, verdicts=True)
+    (older,) = api.anomalies(series)
+    assert older["id"] > burst["id"]
+    visit(page, "anomalies?view=all")
+    ours = page.locator(f".inbox :is([data-key='{older['id']}'], [data-key='{burst['id']}'])")
+    expect(ours).to_contain_text([burst["series"], series])
+
+
 def test_a_read_key_changes_nothing(page, api, burst):
     key = api.ok("POST", "/v1/keys", json={"name": "wall screen", "scope": "read"})["key"]
     visit(page, f"anomalies/{burst['id']}", key)

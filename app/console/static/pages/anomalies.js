@@ -1,4 +1,5 @@
 // The inbox: a list of anomalies, and the chosen one beside it.
+import { latestAnomalies } from "../parts/anomalies.js";
 import { get, seriesPath } from "../parts/api.js";
 import { fill, h, keepFresh, newestOnly, refill, remember } from "../parts/dom.js";
 import { dateTime, nameOf, signed } from "../parts/format.js";
@@ -36,8 +37,8 @@ export function anomaliesPage({ parts: [linked], query, signal }) {
   }
 
   async function fetchRows() {
-    const { items, next } = await get("anomalies", { ...VIEWS[view].filter, series: only, limit });
-    return { found: await Promise.all(items.map(withSeries)), next };
+    const { items, more } = await latestAnomalies({ ...VIEWS[view].filter, series: only }, limit);
+    return { found: await Promise.all(items.map(withSeries)), more };
   }
 
   function keepAddress() {
@@ -88,13 +89,13 @@ export function anomaliesPage({ parts: [linked], query, signal }) {
   }
 
   function show(answer) {
-    const { found, next } = (rows = answer);
+    const { found, more } = (rows = answer);
     if (!chosen && found.length) open(found[0].anomaly.id);
     fill(problem);
     refill(
       list,
       found.length ? found.map(entry) : empty(VIEWS[view].none, "This page refreshes by itself."),
-      next != null &&
+      more &&
         h(
           "button",
           { class: "more", "data-key": "more", onclick: () => ((limit += PAGE), load()) },

@@ -1,11 +1,13 @@
 // A series' anomalies, its sensitivity, and its planned work.
-import { get, post, put } from "../parts/api.js";
+import { latestAnomalies } from "../parts/anomalies.js";
+import { post, put } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { date, dateTime, number, plural, signed, unitOf } from "../parts/format.js";
-import { action, checkbox, field, form, input, numberInput, readOnlyNote } from "../parts/forms.js";
+import { action, checkbox, field, form, numberInput, readOnlyNote } from "../parts/forms.js";
 import { follow } from "../parts/jobs.js";
 import { KINDS, anomalyBadge, kindName } from "../parts/states.js";
-import { card, loaded, note, success, table } from "../parts/widgets.js";
+import { card, note, success, table } from "../parts/widgets.js";
+import { mutes } from "./periods.js";
 
 const LATEST = 10;
 
@@ -92,47 +94,8 @@ function sensitivity({ series, path, signal, refresh }) {
   return card("Sensitivity", null, element, outcome);
 }
 
-async function mutes({ series, path }, reload) {
-  const { items } = await get(`${path}/mutes`);
-  const [outcome, zone] = [h("div"), series.timezone];
-  const time = (name) => input(name, "", { type: "datetime-local", required: true });
-  return card(
-    "Planned work",
-    null,
-    note(`An anomaly in a muted period is recorded, but pages nobody. Times are in ${zone}.`),
-    items.length > 0 &&
-      table(
-        [
-          ["From", (mute) => dateTime(mute.start, zone)],
-          ["To", (mute) => dateTime(mute.end, zone)],
-          ["Reason", (mute) => [mute.reason, h("small", null, mute.author)]],
-          [
-            "",
-            (mute) =>
-              action("Cancel", outcome, () => post(`${path}/mutes/${mute.id}/cancel`).then(reload)),
-            "number",
-          ],
-        ],
-        items,
-      ),
-    form(
-      outcome,
-      (data) => post(`${path}/mutes`, Object.fromEntries(data)).then(reload),
-      h(
-        "div",
-        { class: "fields" },
-        field("From", time("start")),
-        field("To", time("end")),
-        field("Reason", input("reason", "", { required: true })),
-      ),
-      h("p", null, h("button", null, "Mute alarms")),
-    ),
-    outcome,
-  );
-}
-
 export async function alarmsTab(tab) {
-  const { items } = await get("anomalies", { series: tab.series.id, limit: LATEST });
+  const { items } = await latestAnomalies({ series: tab.series.id }, LATEST);
   const columns = [
     ...anomalyColumns(tab.series),
     ["Excess volume", (each) => signed(each.excess_volume, each.volume_unit), "number"],
@@ -147,6 +110,6 @@ export async function alarmsTab(tab) {
       items.length ? table(columns, items) : note("None so far."),
     ),
     sensitivity(tab),
-    loaded((reload) => mutes(tab, reload)),
+    mutes(tab),
   ];
 }

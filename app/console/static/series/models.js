@@ -61,7 +61,7 @@ export async function modelsTab({ series, path, refresh, reload }) {
         ],
         ["Trained", (model) => dateTime(model.trained_at, series.timezone), "nowrap"],
         ["Slots", (model) => count(model.trained_slots), "number"],
-        ["Outcome", (model) => withCode(model.reason)],
+        ["Outcome", (model) => withCode(model.reason), "prose"],
         [
           "",
           (model) =>

@@ -57,11 +57,7 @@ export function summary({ series, forecast, glance, marked }) {
       percent(glance.accuracy.relative),
       `${number(glance.accuracy.mae, unit)} for the next slot`,
     ],
-    next && [
-      "Model",
-      forecast.method,
-      modelOrigin(forecast, series.timezone),
-    ],
+    next && ["Model", forecast.method, modelOrigin(forecast, series.timezone)],
     open && [
       "Open anomaly",
       h("a", { href: `#/anomalies/${open.id}`, "data-key": "open" }, kindName(open.kind)),

@@ -1,11 +1,21 @@
 // A series' settings. Only what was changed is sent, so nobody else's change is undone.
 import { get, put } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
-import { words } from "../parts/format.js";
 import { field, form, input, numberInput, readOnlyNote, select, zoneList } from "../parts/forms.js";
 import { KIND, SAMPLING, STAMP, STEP } from "../parts/slot-options.js";
 import { card, note, success } from "../parts/widgets.js";
+import { methodFields, methodSettingsFrom } from "./method-fields.js";
+import { exclusions } from "./periods.js";
 
+const ROLE = [
+  ["target", "Forecast and watched"],
+  ["covariate", "A covariate, such as weather"],
+];
+const QUANTITY = [
+  ["", "Something else"],
+  ["temperature", "Temperature"],
+  ["rain", "Rain"],
+];
 const RETRAINING = [
   ["PT6H", "Every 6 hours"],
   ["P1D", "Daily"],
@@ -33,58 +43,29 @@ const PLAIN = [
   "kind",
   "stamp",
   "sampling",
+  "role",
+  "quantity",
   "method",
   "retrain_every",
   "silent_after",
   "accept_after",
 ];
 
-/** A setting of a method, from its JSON schema. Anything but text is typed as JSON. */
-function methodField(name, schema, value) {
-  const { type, enum: listed } = schema.anyOf?.[0] ?? schema;
-  const options = listed ?? (type === "boolean" && [true, false]);
-  const [id, text] = [`method.${name}`, value === undefined ? "" : JSON.stringify(value)];
-  const placeholder = schema.default == null ? "Automatic" : JSON.stringify(schema.default);
-  const control = options
-    ? select(id, text, [
-        ["", "Default"],
-        ...options.map((each) => [JSON.stringify(each), String(each)]),
-      ])
-    : (["integer", "number"].includes(type) ? numberInput : input)(id, text, { placeholder });
-  return field(words(name), control, schema.description);
-}
-
-function parsed(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-function settingsFrom(data, series) {
+function settingsFrom(data) {
   const text = (name) => data.get(name)?.trim() || null;
-  const own = [...data].filter(([name, value]) => name.startsWith("method.") && value);
+  const list = (name) => text(name)?.match(/[^\s,;]+/g) ?? [];
   return {
     ...Object.fromEntries(PLAIN.map((name) => [name, text(name)])),
     rollover: text("rollover") && Number(text("rollover")),
-    covariates:
-      text("covariates")
-        ?.split(/[\s,]+/)
-        .filter(Boolean) ?? [],
-    holidays: {
-      country: text("country"),
-      subdivision: text("subdivision"),
-      extra: series.holidays?.extra ?? [],
-    },
-    method_settings: Object.fromEntries(
-      own.map(([name, value]) => [name.slice("method.".length), parsed(value)]),
-    ),
+    covariates: list("covariates"),
+    holidays: { country: text("country"), subdivision: text("subdivision"), extra: list("extra") },
+    method_settings: methodSettingsFrom(data),
   };
 }
 
 export async function settingsTab({ series, path, refresh }) {
   const methods = (await get("methods")).items;
+  const isTarget = series.role === "target";
   const [outcome, own] = [h("div"), h("div", { class: "stack" })];
   const text = (label, name, hint, attributes) =>
     field(label, input(name, series[name], attributes), hint);
@@ -93,29 +74,24 @@ export async function settingsTab({ series, path, refresh }) {
   const fields = (...content) => h("div", { class: "fields" }, content);
 
   function showMethod(name) {
-    const { description, settings } = methods.find((each) => each.name === name);
-    const values = name === series.method ? series.method_settings : {};
-    const controls = Object.entries(settings.properties ?? {}).map(([key, schema]) =>
-      methodField(key, schema, values[key]),
-    );
-    fill(
-      own,
-      description && note(description.split("\n")[0]),
-      controls.length > 0 &&
-        h("details", null, h("summary", null, `Settings of ${name}`), fields(controls)),
-    );
+    const chosen = methods.find((each) => each.name === name);
+    fill(own, methodFields(chosen, name === series.method ? series.method_settings : {}));
   }
 
   async function save(data) {
-    const wanted = settingsFrom(data, series);
+    const wanted = settingsFrom(data);
     const changed = Object.entries(wanted).filter(
       ([name, value]) => JSON.stringify(value) !== JSON.stringify(saved[name]),
     );
     const changes = Object.fromEntries(changed);
+    const question = "Stop forecasting this series? Its models and past forecasts are deleted.";
+    if (changes.role === "covariate" && !confirm(question)) return;
     series = await put(
       path,
       "method" in changes ? { ...changes, method_settings: wanted.method_settings } : changes,
     );
+    // The role decides which tabs and fields there are.
+    if ("role" in changes) return location.reload();
     saved = wanted;
     fill(outcome, success("Saved."));
     await refresh();
@@ -143,11 +119,13 @@ export async function settingsTab({ series, path, refresh }) {
         choice("A time names", "stamp", STAMP),
         choice("Sampling", "sampling", SAMPLING),
         field("Counter wraps at", numberInput("rollover", series.rollover)),
+        choice("Role", "role", ROLE),
+        !isTarget && choice("It measures", "quantity", QUANTITY),
       ),
       note("Slots are rebuilt from the raw readings where needed. No reading is lost."),
       zoneList(),
     ),
-    series.role === "target" &&
+    isTarget &&
       card(
         "Forecast",
         null,
@@ -165,6 +143,11 @@ export async function settingsTab({ series, path, refresh }) {
             "Such as BY in DE.",
           ),
           field(
+            "Extra holidays",
+            input("extra", series.holidays?.extra.join(", ")),
+            "Dates such as 2025-04-23, with commas between.",
+          ),
+          field(
             "Covariates",
             input("covariates", series.covariates.join(", ")),
             "Ids of series, with commas between.",
@@ -172,17 +155,18 @@ export async function settingsTab({ series, path, refresh }) {
         ),
         own,
       ),
-    card(
-      "Watch",
-      null,
-      fields(
-        choice("Silent after", "silent_after", SILENCE),
-        choice("Accept a new level after", "accept_after", ACCEPTANCE),
+    isTarget &&
+      card(
+        "Watch",
+        null,
+        fields(
+          choice("Silent after", "silent_after", SILENCE),
+          choice("Accept a new level after", "accept_after", ACCEPTANCE),
+        ),
       ),
-    ),
     outcome,
     h("p", null, h("button", { class: "primary" }, "Save settings")),
   );
-  let saved = settingsFrom(new FormData(element), series);
-  return [readOnlyNote(), element];
+  let saved = settingsFrom(new FormData(element));
+  return [readOnlyNote(), element, isTarget && exclusions({ series, path })];
 }

@@ -17,6 +17,7 @@ export async function totalsTab({ series, path }) {
   if (!series.status.slots) return empty("No totals yet", "They appear with the first forecast.");
   const { totals, unit, level } = await get(`${path}/totals`, { days: 14 });
   const [zone, most] = [series.timezone, Math.max(...totals.map((day) => day.upper))];
+  const name = (day) => weekday(day.start, zone);
   const remark = (day, at) => {
     if (day.measured) return muted(` · ${number(day.measured, unit)} measured so far`);
     return !at && clock(day.start, zone) !== "00:00" && muted(` from ${clock(day.start, zone)}`);
@@ -26,7 +27,7 @@ export async function totalsTab({ series, path }) {
     null,
     table(
       [
-        ["Day", (day, at) => h("span", null, weekday(day.start, zone), remark(day, at))],
+        ["Day", (day, at) => [h("span", { class: "nowrap" }, name(day)), remark(day, at)]],
         ["Expected", (day) => h("b", null, number(day.value)), "number"],
         [`${level}% band`, (day) => `${number(day.lower)} to ${number(day.upper)}`, "number"],
         ["", (day) => bar(day, most), "wide"],
