@@ -6,11 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.forecasting.bands import BandedForecast, JoinedForecast, Spread, draw_leads
+from models.forecasting.bands import BandedForecast, Spread, draw_leads
 from models.forecasting.glitches import Screen
 from models.forecasting.interface import CannotFit, Forecast, Method, Model, State
 from models.forecasting.state import from_state, to_state
 from models.forecasting.timeline import Timeline, Window, cut, gaps_before, negative_before
+from models.forecasting.windowed import WindowedModel
 from models.grid import Grid
 from models.history import History
 
@@ -65,7 +66,7 @@ class Seasonal(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class SeasonalModel(Model):
+class SeasonalModel(WindowedModel):
     per_day: int
     usual: float
     signed: bool
@@ -76,15 +77,6 @@ class SeasonalModel(Model):
     def lookback(self) -> int:
         return self._window.lookback
 
-    def predict(self, history: History, horizon: int) -> Forecast:
-        first = self._window.start_for(history.end)
-        origin = history.end - first
-        return self._forecast(history, first, np.full(horizon, origin), origin + np.arange(horizon))
-
-    def predict_each(self, history: History, start: int) -> Forecast:
-        batches = self._window.batches(start, history.end)
-        return JoinedForecast([self._forecast(history, first, at, at) for first, at in batches])
-
     def state(self) -> State:
         return to_state(self, _LAYOUT)
 
@@ -92,7 +84,9 @@ class SeasonalModel(Model):
     def _window(self) -> Window:
         return Window((7 * _WEEKS + 1) * self.per_day, 7 * self.per_day)
 
-    def _forecast(self, history: History, first: int, origins: Ints, targets: Ints) -> Forecast:
+    def _forecast(self, history: History, first: int, origins: Ints, horizon: int) -> Forecast:
+        targets = (origins[:, None] + np.arange(horizon)).ravel()
+        origins = origins.repeat(horizon)
         raw = cut(history.values, first - history.first, int(origins.max(initial=0)))
         values = self.screen.clean(raw)
         line = Timeline(history.grid, first, int(targets.max(initial=0)) + 1)

@@ -1,7 +1,6 @@
 """Stored series as the columns of a table."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import Connection
@@ -10,6 +9,7 @@ from app.services import history
 from app.services.series import get
 from app.storage.series import Series
 from models.arrays import Floats
+from models.history import History
 from models.metrics import without_glitches
 
 
@@ -17,13 +17,11 @@ def columns(
     connection: Connection, grid_of: Series, ids: Sequence[str], first: int, end: int
 ) -> Floats:
     """A row for each series, on the grid of `grid_of`. Glitches are gaps."""
-    blank = history.load(connection, grid_of, end, end)
+    grid = grid_of.grid
     found = (
         history.covariate(connection, get(connection, name), grid_of, first, end) for name in ids
     )
-    return np.array(
-        [without_glitches(replace(blank, first=first, values=each.values)) for each in found]
-    )
+    return np.array([without_glitches(History(grid, first, each.values)) for each in found])
 
 
 def latest_shared(connection: Connection, ids: Sequence[str], most: int) -> Floats:

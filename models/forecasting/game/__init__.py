@@ -1,1 +1,1 @@
-"""`game`: networks that grow by a genetic search. `analogues` shares its departures."""
+"""`game`: networks that grow by a genetic search."""

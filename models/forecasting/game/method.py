@@ -51,7 +51,7 @@ class Game(Method):
         rng = np.random.default_rng(seed)
         training = Training.of(self.name, history, self.weekly, _MOST_SLOTS, seed)
         departures = training.departures[: training.held]
-        events = np.array([c.name for c in history.covariates if c.quantity == "event"], np.str_)
+        events = np.array([c.name for c in history.covariates if c.is_event], np.str_)
         inputs = Inputs(1 + self.stride * np.arange(self.window), history.grid.per_day, events)
 
         known = rng.permutation(np.flatnonzero(~np.isnan(departures)))

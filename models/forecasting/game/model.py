@@ -44,7 +44,7 @@ class Inputs:
 
     def pulses(self, history: History, slots: Ints) -> Floats:
         """Each event at each slot. Where nothing is known of it, it is not happening."""
-        given = {c.name: c.values for c in history.covariates if c.quantity == "event"}
+        given = {c.name: c.values for c in history.covariates if c.is_event}
         pulses, index = np.zeros((len(slots), len(self.events))), slots - history.first
         for column, name in enumerate(self.events):
             values = given.get(name, np.empty(0))
