@@ -66,7 +66,7 @@ async function one(kind, id, signal) {
   return [
     h(
       "div",
-      { class: "toolbar title" },
+      { class: "toolbar" },
       h("h1", null, nameOf(item)),
       muted(`${question(item)} · ${plural(item.rows, "row")}`),
     ),

@@ -21,7 +21,9 @@ export function number(value, unit, signDisplay = "negative") {
   const digits = rounded
     ? { minimumSignificantDigits: 3, maximumSignificantDigits: 3 }
     : { maximumFractionDigits: 0 };
-  const text = value.toLocaleString(LOCALE, { ...digits, signDisplay }).replace("-", "−");
+  const notation = value && Math.abs(value) < 1e-5 ? "scientific" : "standard";
+  const options = { ...digits, notation, signDisplay };
+  const text = value.toLocaleString(LOCALE, options).replaceAll("-", "−");
   return unit ? `${text}\u00a0${unitName(unit)}` : text;
 }
 
