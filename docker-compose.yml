@@ -13,6 +13,11 @@ x-metercast: &metercast
     METERCAST_DATABASE_URL: postgresql://metercast@postgres/metercast
     # Apart from the URL, so that no character of it needs escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?Choose a database password and put it in .env as POSTGRES_PASSWORD}
+    # A name with no value is passed on only if it is set.
+    METERCAST_TIMEZONE:
+    METERCAST_WORKER_PROCESSES:
+    METERCAST_LOG_LEVEL:
+    METERCAST_LOG_FORMAT:
 
 services:
   postgres:
@@ -45,10 +50,11 @@ services:
     command: [api, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *environment
-      # These are passed on only if they are set.
       METERCAST_ADMIN_KEY:
-      METERCAST_TIMEZONE:
       METERCAST_IGNORED_TAGS:
+      METERCAST_RATE_LIMIT:
+      METERCAST_FAILED_KEY_LIMIT:
+      FORWARDED_ALLOW_IPS:
     ports:
       # This machine only by default: a published port bypasses the host's firewall.
       - ${API_ADDRESS:-127.0.0.1:8000}:8000
@@ -65,6 +71,8 @@ services:
       interval: 10s
       timeout: 5s
       start_period: 1m
+    # Requests get 10 s to finish, which is all that Docker would wait.
+    stop_grace_period: 30s
     restart: unless-stopped
 
   worker:
@@ -73,8 +81,9 @@ services:
     depends_on: *migrated
     healthcheck:
       test: [CMD, metercast, worker, --check]
-      interval: 30s
-      timeout: 20s
+      # Each check starts Python, which takes seconds of a core.
+      interval: 2m
+      timeout: 1m
       start_period: 1m
     stop_grace_period: 1m
     restart: unless-stopped

@@ -64,3 +64,9 @@ def test_every_setting_is_documented():
     assert [
         name for name in Config.model_fields if f"| `METERCAST_{name.upper()}`" not in page
     ] == []
+
+
+def test_compose_passes_every_setting_on():
+    compose = (DOCS.parent / "docker-compose.yml").read_text()
+    left = [name for name in Config.model_fields if f" METERCAST_{name.upper()}:" not in compose]
+    assert left == ["data_dir"]
