@@ -38,6 +38,11 @@ def episodes(
     return found
 
 
+def may_open(history: History) -> bool:
+    """False if nothing opens at the last slot. A gap there stands for any value."""
+    return not _varies(history.values[-_shortest(history.grid) :])
+
+
 def stuck(history: History, episodes: Iterable[Episode]) -> Bools:
     """For each value of the history, whether the meter was known to be stuck by then."""
     mask = np.zeros(len(history.values), np.bool_)
@@ -64,8 +69,8 @@ def _openings(history: History, start: int) -> list[Episode]:
     """A run opens only at the reading that reaches its limit, so never twice."""
     grid = history.grid
     per_hour = max(HOUR // grid.step, 1)
-    shortest = max(_FEWEST_HOURS * HOUR // grid.step, _FEWEST_READINGS)
-    if start >= history.end - 1 and _varies(history.values[-shortest:]):
+    shortest = _shortest(grid)
+    if start >= history.end - 1 and not may_open(history):
         return []  # the usual live call
     wait = _LONGEST_WAIT_DAYS * grid.per_day
     # Look back only as far as the last change. The extra day shows whether a run began earlier.
@@ -93,6 +98,10 @@ def _openings(history: History, start: int) -> list[Episode]:
         if limit <= length and start <= run[limit - 1] < began + wait:
             found.append(Episode("frozen", began, int(run[limit - 1]), baseline=value))
     return found
+
+
+def _shortest(grid: Grid) -> int:
+    return max(_FEWEST_HOURS * HOUR // grid.step, _FEWEST_READINGS)
 
 
 def _varies(values: Floats) -> bool:

@@ -19,16 +19,25 @@ def apart_from_bursts(
     bursts: Sequence[Episode],
 ) -> list[Episode]:
     """`night_flow.episodes`, blind while a burst is open, and to all before an accepted one."""
+    found = []
+    cuts = [slot for slot in _new_levels(bursts) if slot > start]
+    for first, end in pairwise([start, *cuts, history.end]):
+        seen = unexplained(history, first, bursts).before(end)
+        found += night_flow.episodes(seen, first, ongoing, accepted_at)
+        ongoing = found.pop() if found and found[-1].closed is None else None
+    return [*found, ongoing] if ongoing else found
+
+
+def unexplained(history: History, start: int, bursts: Sequence[Episode]) -> History:
+    """The history that night flow is judged by from `start` on, up to the next new level."""
     values = history.values.copy()
     for burst in bursts:
         end = history.end if burst.closed is None else burst.closed
         values[max(burst.opened - history.first, 0) : max(end - history.first, 0)] = np.nan
-    new_levels = sorted(burst.closed for burst in bursts if burst.accepted and burst.closed)
-    found = []
-    for first, end in pairwise([start, *(s for s in new_levels if s > start), history.end]):
-        since = max((slot for slot in new_levels if slot <= first), default=history.first)
-        values[: max(since - history.first, 0)] = np.nan
-        seen = replace(history, values=values).before(end)
-        found += night_flow.episodes(seen, first, ongoing, accepted_at)
-        ongoing = found.pop() if found and found[-1].closed is None else None
-    return [*found, ongoing] if ongoing else found
+    since = max((slot for slot in _new_levels(bursts) if slot <= start), default=history.first)
+    values[: max(since - history.first, 0)] = np.nan
+    return replace(history, values=values)
+
+
+def _new_levels(bursts: Sequence[Episode]) -> list[int]:
+    return sorted(burst.closed for burst in bursts if burst.accepted and burst.closed)

@@ -19,7 +19,7 @@ from models.arrays import Bools, Floats
 from models.grid import Grid
 from models.history import History
 
-__all__ = ["Nights", "episodes", "nightly_minima", "reach"]
+__all__ = ["Nights", "episodes", "may_open", "nightly_minima", "reach"]
 
 _WEEK = 7
 _LAG = 14  # days between a week and the last week that it is compared with
@@ -34,6 +34,7 @@ _NOISE = 2.0  # times the usual change from one night to the next
 # A leak adds the same to all hours. Demand lifts mostly the day, or only the night.
 _DAYTIME = (0.5, 1.5)  # the rise by day, as a multiple of that by night
 _TROUGH = 0.95  # of daytime flow
+_HIGHEST = 1e300
 _MEMORY = _WEEK + _LAG + _SPAN
 
 
@@ -62,9 +63,8 @@ def episodes(
     """
     grid = history.grid
     found = [ongoing] if ongoing else []
-    has_nights = grid.step <= COARSEST_STEP and history.values.size
-    if has_nights and day_after(grid, start) < day_after(grid, history.end):
-        trend = _trend(history.since(start - reach(grid)))
+    if _has_dawn(history, start):
+        trend = _trend(days_of(history.since(start - reach(grid))))
         for row in np.flatnonzero(trend.days.dawn >= start).tolist():
             dawn = int(trend.days.dawn[row])
             _accept(found, accepted_at, start, dawn + 1)
@@ -76,6 +76,24 @@ def episodes(
     return found
 
 
+def may_open(history: History) -> bool:
+    """False if nothing opens at the last slot, whatever its value turns out to be."""
+    start = history.end - 1
+    if not _has_dawn(history, start):
+        return False
+    days = days_of(history.since(start - reach(history.grid)))
+    # The week's level can only rise with its last night, and no other term below depends on that.
+    days.minimum[-1] = _HIGHEST
+    trend = _trend(days)
+    return bool(trend.level[-1] - trend.baseline[-1] > _RISE * trend.flow[-1])
+
+
+def _has_dawn(history: History, start: int) -> bool:
+    grid = history.grid
+    has_nights = grid.step <= COARSEST_STEP and history.values.size > 0
+    return has_nights and day_after(grid, start) < day_after(grid, history.end)
+
+
 def _accept(found: list[Episode], accepted_at: frozenset[int], start: int, end: int) -> None:
     if found and found[-1].closed is None:
         first = max(start, found[-1].opened + 1)
@@ -84,8 +102,7 @@ def _accept(found: list[Episode], accepted_at: frozenset[int], start: int, end: 
             found[-1] = replace(found[-1], end=slot, closed=slot, accepted=True)
 
 
-def _trend(history: History) -> _Trend:
-    days = days_of(history)
+def _trend(days: Days) -> _Trend:
     level = quantile(_windows(days.minimum, _WEEK), _LEVEL, 5)
     daytime = quantile(_windows(days.daytime, _WEEK), 0.5, 4)
     baseline, usual_daytime = _earlier(level), _earlier(daytime)

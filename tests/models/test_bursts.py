@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.alarms.bursts import UNJUDGED, VERDICT, Rule, episodes, judge, reach
+from models.alarms.bursts import UNJUDGED, VERDICT, Rule, episodes, expect, judge, reach
 from models.forecasting.backprop.method import Backprop
 from models.forecasting.seasonal import Seasonal
 from tests.models.forecasting.synthetic import demand, edited
@@ -111,6 +111,25 @@ def test_verdicts_depend_neither_on_batches_nor_on_older_history(events, cuts):
         part = history.before(history.first + end).since(history.first + skip)
         verdicts = np.concatenate([verdicts, judge(model, part, verdicts[skip:], Rule(**rule))])
     assert verdicts.tobytes() == bulk.tobytes()
+
+
+@settings(max_examples=6, derandomize=True, deadline=None)
+@given(st.lists(EVENTS, min_size=2, max_size=5))
+def test_limits_worked_out_ahead_give_the_same_verdicts(events):
+    history, model = CALM.before(CALM.first + START + 200), trained(Seasonal)
+    for at, length, size in events:
+        history = edited(history, slice(at, at + length), history.values[at : at + length] + size)
+    verdicts, _ = run(history, model, accept_after=40)
+    for at in range(START, START + 200):
+        unseen = edited(history.before(history.first + at + 1), at, np.nan)
+        ahead = expect(model, unseen, verdicts[:at], Rule(accept_after=40))
+        found = ahead and ahead.met_by(float(history.values[at]), history.grid)
+        judged = verdicts[:at][~np.isnan(verdicts["expected"][:at])]
+        is_open = len(judged) and judged[-1]["open"]
+        if is_open or verdicts[at]["deviation"] or np.isnan(history.values[at]):
+            assert found is None
+        else:
+            assert np.array(tuple(found), VERDICT).tobytes() == verdicts[at].tobytes()
 
 
 def test_an_anomaly_outlives_a_change_of_model():

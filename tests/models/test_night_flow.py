@@ -140,3 +140,17 @@ def test_the_result_is_the_same_singly_and_in_bulk(seed, step, timezone):
     for size in (1, 101):
         starts = range(history.first, history.end, size)
         assert in_pieces(night_flow, history, starts, accepted_at) == whole
+
+
+def test_an_opening_is_known_to_be_possible_before_its_slot_has_a_value():
+    history, time = district(days=70)
+    (episode,) = found(history, leak(time))
+    leaking = replace(history, values=history.values + leak(time))
+
+    def may_open(slot):
+        values = np.append(leaking.before(slot).values, np.nan)
+        return night_flow.may_open(replace(history, values=values))
+
+    possible = [slot for slot in range(history.first + 24, episode.opened + 1) if may_open(slot)]
+    assert possible[-1] == episode.opened
+    assert len(possible) <= 3

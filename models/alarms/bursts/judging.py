@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.alarms.bursts.acceptance import adopt, new_level
+from models.alarms.bursts.expectation import Expectation
 from models.alarms.bursts.limits import Limits
 from models.alarms.bursts.rule import Rule
 from models.alarms.bursts.scales import MOST_UNSEEN, Scales, scale_of
@@ -26,13 +27,25 @@ def reach(model: Model, grid: Grid) -> int:
 
 def judge(model: Model, history: History, past: Verdicts, rule: Rule) -> Verdicts:
     """Verdicts on the slots that follow the `past` ones, which start with the history."""
-    skip = max(len(past) - reach(model, history.grid), 0)
-    past = past[skip:]
-    walk = _Walk(model, history.since(history.first + skip), past, rule)
-    known = len(past) + np.flatnonzero(~np.isnan(walk.values[len(past) :]))
-    for at in known.tolist():
+    walk = _walk_after(model, history, past, rule)
+    for at in (walk.start + np.flatnonzero(~np.isnan(walk.values[walk.start :]))).tolist():
         walk.judge(at)
-    return walk.verdicts[len(past) :].copy()
+    return walk.verdicts[walk.start :].copy()
+
+
+def expect(model: Model, history: History, past: Verdicts, rule: Rule) -> Expectation | None:
+    """For the slot after the `past` ones, with which the history ends. It may still be a gap.
+
+    None while an anomaly is open, as more than the limits then decides the verdict.
+    """
+    walk = _walk_after(model, history, past, rule)
+    last = walk.last_before(walk.start)
+    return None if last.open else walk.expectation(walk.start, last)
+
+
+def _walk_after(model: Model, history: History, past: Verdicts, rule: Rule) -> "_Walk":
+    skip = max(len(past) - reach(model, history.grid), 0)
+    return _Walk(model, history.since(history.first + skip), past[skip:], rule)
 
 
 class _Walk:
@@ -40,7 +53,7 @@ class _Walk:
 
     def __init__(self, model: Model, history: History, past: Verdicts, rule: Rule) -> None:
         self._model, self._history, self._rule = model, history, rule
-        self._memory = memory(history.grid)
+        self.start, self._memory = len(past), memory(history.grid)
         self.values = np.where(np.isfinite(history.values), history.values, np.nan)
         self.verdicts = np.empty(len(self.values), past.dtype)
         # Copying records as bytes is many times faster than field by field.
@@ -60,43 +73,46 @@ class _Walk:
         self._ahead_hidden = False
 
     def judge(self, at: int) -> None:
-        value, elapsed = float(self.values[at]), at - self._last_at
-        last = self._stored(self._last_at) if elapsed <= self._memory else _NOTHING
-        verdict = Verdict()
+        value, last, verdict = float(self.values[at]), self.last_before(at), Verdict()
         if last.open and self._is_accepted(at, last):
             verdict = self._accept(at, last)
             last = Verdict(recent=last.recent * max(verdict.gain, 1.0))
-
-        expected, band_low, band_high = self._forecast(at, hidden=bool(last.open))
-        departure = value - expected
-        band_error = max(band_high - expected, expected - band_low) / _BAND_IN_ERRORS
-        hourly, recent = self._scales.visit(at, expected, band_error), last.recent
-        scale = scale_of(hourly, recent, self._unseen(at))
-        before = last if elapsed == 1 else _NOTHING
-        departed = float(self.values[at - 1]) - before.expected
+        expectation = self.expectation(at, last)
+        verdict, departure = expectation.compared(value, verdict), value - expectation.expected
         if last.open:
-            below, above = self._limits.holding(scale, last)
+            verdict = self._limits.held(verdict, departure, last, last.age + at - self._last_at)
         else:
-            below, above = self._limits.watching(scale, before, departed)
-        lower, upper = expected - below, expected + above
-        side = (value > upper) - (value < lower)
-        if band_low >= 0 and not lower <= value < 0:
-            lower = max(lower, 0.0)
-
-        verdict = verdict._replace(expected=expected, lower=lower, upper=upper, deviation=side)
-        if last.open:
-            verdict = self._limits.held(verdict, departure, last, last.age + elapsed)
-        else:
-            verdict = self._limits.opened(verdict, departure, before, departed)
+            verdict = self._limits.opened(verdict, departure, *self._just_before(at, last))
             if not verdict.open:
-                hourly, recent = self._scales.learn(hourly, recent, abs(departure))
-        self.verdicts[at] = tuple(verdict._replace(hourly=hourly, recent=recent))
+                verdict = expectation.taught(value, verdict, self._history.grid)
+        self.verdicts[at] = tuple(verdict)
         self._last_at = at
-        hidden = bool(side or verdict.open)
+        hidden = bool(verdict.deviation or verdict.open)
         if hidden:
             self._seen[at] = np.nan
         if hidden != self._ahead_hidden:
             self._ahead = {}
+
+    def last_before(self, at: int) -> Verdict:
+        return self._stored(self._last_at) if at - self._last_at <= self._memory else _NOTHING
+
+    def expectation(self, at: int, last: Verdict) -> Expectation:
+        expected, band_low, band_high = self._forecast(at, hidden=bool(last.open))
+        band_error = max(band_high - expected, expected - band_low) / _BAND_IN_ERRORS
+        hourly = self._scales.visit(at, expected, band_error)
+        scale = scale_of(hourly, last.recent, self._unseen(at))
+        if last.open:
+            below, above = self._limits.holding(scale, last)
+        else:
+            below, above = self._limits.watching(scale, *self._just_before(at, last))
+        return Expectation(
+            expected, expected - below, expected + above, band_low < 0, hourly, last.recent
+        )
+
+    def _just_before(self, at: int, last: Verdict) -> tuple[Verdict, float]:
+        """The verdict on the slot before, and that slot's departure."""
+        before = last if at - self._last_at == 1 else _NOTHING
+        return before, float(self.values[at - 1]) - before.expected
 
     def _stored(self, at: int) -> Verdict:
         return Verdict(*self.verdicts[at].item())

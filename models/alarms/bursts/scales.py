@@ -29,8 +29,6 @@ class Scales:
         slots = first + np.arange(self._skipped, len(verdicts))
         self._hours = grid.wall_clock(slots) % DAY // HOUR
         self._hourly = verdicts["hourly"]
-        self._hourly_rate = 1 / (_HOURLY_DAYS * max(grid.per_day / 24, 1))
-        self._recent_rate = 1 / max(_RECENT_DAYS * grid.per_day, 14)
         judged = np.flatnonzero(~np.isnan(verdicts["expected"][self._skipped : start]))
         self._latest = np.full(24, -self._memory - 1)
         np.maximum.at(self._latest, self._hours[judged], self._skipped + judged)
@@ -43,15 +41,16 @@ class Scales:
         least = max(_LEAST_OF_BAND * band_error, _LEAST_OF_VALUE * abs(expected), _LEAST)
         return min(max(hourly, least), _MOST)
 
-    def learn(self, hourly: float, recent: float, error: float) -> tuple[float, float]:
-        scale = scale_of(hourly, recent)
-        if error > _GLITCH * scale:
-            return hourly, recent
-        error = min(error, _CLIP * scale)
-        return (
-            hourly + self._hourly_rate * (error - hourly),
-            recent + self._recent_rate * (error / hourly - recent),
-        )
+
+def learnt(grid: Grid, hourly: float, recent: float, error: float) -> tuple[float, float]:
+    """The two scales after one more error."""
+    scale = scale_of(hourly, recent)
+    if error > _GLITCH * scale:
+        return hourly, recent
+    error = min(error, _CLIP * scale)
+    hourly_rate = 1 / (_HOURLY_DAYS * max(grid.per_day / 24, 1))
+    recent_rate = 1 / max(_RECENT_DAYS * grid.per_day, 14)
+    return hourly + hourly_rate * (error - hourly), recent + recent_rate * (error / hourly - recent)
 
 
 def scale_of(hourly: float, recent: float, unseen: int = 0) -> float:
