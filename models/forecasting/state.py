@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -9,11 +10,10 @@ from numpy.typing import NDArray
 
 from models.forecasting.interface import State, UnreadableState
 
-__all__ = ["UnreadableState", "from_state", "pack", "to_state", "unpack"]
-
 FORMAT = 1
 _FORMAT_KEY = "__format__"
 _LAYOUT_KEY = "layout"
+_hints_of = cache(get_type_hints)
 
 Record = TypeVar("Record")
 
@@ -64,7 +64,7 @@ def _flatten(record: Any, prefix: str) -> dict[str, NDArray[Any]]:
 
 
 def _build(kind: Any, state: State, prefix: str) -> Any:
-    hints = get_type_hints(kind)
+    hints = _hints_of(kind)
     return kind(**{f.name: _read(hints[f.name], state, prefix + f.name) for f in fields(kind)})
 
 
