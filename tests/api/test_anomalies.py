@@ -184,6 +184,21 @@ def test_a_live_feed_that_stops_is_silent_until_it_returns(api):
     assert api.anomalies(loaded) == []
 
 
+def test_a_feed_is_not_blamed_for_the_time_that_the_service_was_away(api, sql):
+    series = api.new_series()
+    api.feed(series, [datetime.now(UTC)], [1])
+    sql.execute(
+        "UPDATE series SET heard_at = heard_at - interval '1 day',"
+        " silent_at = silent_at - interval '1 day' WHERE id = %s",
+        [series],
+    )
+    renewed = "SELECT FROM series WHERE id = %s AND silent_at > now() + interval '2 hours'"
+    eventually(lambda: sql.execute(renewed, [series]).rowcount)
+    assert api.anomalies(series) == []
+    sql.execute("UPDATE series SET silent_at = now() WHERE id = %s", [series])
+    eventually(lambda: api.anomalies(series, kind="silent", state="open"))
+
+
 def test_a_preview_shows_what_a_sensitivity_would_have_flagged(api):
     series, flow = api.new_series(), FLOW.copy()
     flow[PAST + 100 : PAST + 104] += 5

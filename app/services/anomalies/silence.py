@@ -18,6 +18,7 @@ _LIVE = timedelta(days=2)
 _LONGEST_LEARNT = timedelta(hours=26)
 _HALF_LIFE = timedelta(days=2)
 _AT_ONCE = 100
+_UNWATCHED = timedelta(minutes=2)
 
 
 def deadline(series: Series) -> datetime | None:
@@ -64,7 +65,11 @@ def open_due(engine: Engine) -> bool:
 
 
 def _report(connection: Connection, series: Series) -> None:
-    present = now()
+    present, due = now(), deadline(series)
+    if due and series.heard_at and present - (series.silent_at or present) > _UNWATCHED:
+        # The service itself was away, so the feed gets its time anew to get through.
+        storage.series.change(connection, series, silent_at=present + (due - series.heard_at))
+        return
     known = storage.anomalies.reaching(connection, series.key, present)
     anomaly = next((a for a in known if a.kind == "silent" and a.state == "open"), None)
     if anomaly is None:
