@@ -65,7 +65,7 @@ def _copy(engine: Engine, size: int) -> float:
     def write() -> None:
         with engine.begin() as connection:
             for number, readings in meters:
-                storage.readings.add(connection, 10**6 + number, readings)
+                storage.readings.add(connection, {10**6 + number: readings})
 
     return _timed(write)
 

@@ -30,8 +30,7 @@ class Readings:
     @classmethod
     def of(cls, times: ArrayLike, values: ArrayLike, quality: ArrayLike = Quality.GOOD) -> Self:
         stamps = np.asarray(times, np.int64)
-        codes = np.broadcast_to(np.asarray(quality, np.int8), stamps.shape)
-        return cls(stamps, np.asarray(values, np.float64), codes)
+        return cls(stamps, np.asarray(values, np.float64), np.full(stamps.shape, quality, np.int8))
 
     @classmethod
     def join(cls, parts: Sequence["Readings"]) -> Self:
@@ -63,9 +62,6 @@ def winners(batch: Readings) -> tuple[Ints, Ints]:
 
     Returns the winning rows in time order, and for every row the one that wins over it.
     """
-    if np.all(batch.times[1:] > batch.times[:-1]):
-        rows = np.arange(len(batch))
-        return rows, rows
     order = np.lexsort((~np.isnan(batch.values), batch.times))
     times = batch.times[order]
     won = order[np.append(times[1:] != times[:-1], True)]
@@ -84,6 +80,9 @@ class Merge:
 
 def merge(stored: Readings, batch: Readings) -> Merge:
     """Lay a batch over stored readings. Both have unique, ascending times."""
+    if len(stored) and len(batch) and batch.times[0] > stored.times[-1]:
+        nothing = batch[:0]
+        return Merge(batch, nothing, nothing, Readings.join([stored, batch]))
     position = np.searchsorted(stored.times, batch.times)
     known = position < len(stored)
     known[known] = stored.times[position[known]] == batch.times[known]

@@ -2,18 +2,19 @@
 
 from collections.abc import Hashable
 from datetime import datetime
-from threading import Lock
 from typing import Annotated, Any
 
 import numpy as np
 from cachetools import LRUCache
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import Engine
+from starlette.concurrency import run_in_threadpool
 
-from app.api.access import READ, Database
+from app.api.access import READ
 from app.api.parameters import Format, SeriesPath, time_in
 from app.api.responses import CSV_TOO, Answer, csv_response, json_response
 from app.formats.output import Columns, as_rows
-from app.services.forecast import MAX_HORIZON, Outlook, basis_of, forecast
+from app.services.forecast import MAX_HORIZON, Outlook, forecast
 from app.services.series import get
 from app.services.values import slot_times
 from app.times import local
@@ -21,8 +22,8 @@ from app.times import local
 router = APIRouter(prefix="/v1/series/{id}", tags=["Forecasts"])
 
 # Dashboards ask for the same forecast again and again, far more often than readings come.
+# Only the event loop uses this, so there is no lock.
 _answers: LRUCache[Hashable, bytes] = LRUCache(64 * 2**20, getsizeof=lambda body: len(body) + 1024)
-_answers_lock = Lock()
 
 Level = Annotated[
     float, Query(ge=1, le=99.9, description="The share of values, in percent, that the band holds.")
@@ -62,9 +63,9 @@ class ForecastAnswer(Provenance):
     responses=CSV_TOO,
     summary="Forecast a series",
 )
-def get_forecast(
+async def get_forecast(
+    request: Request,
     series_id: SeriesPath,
-    database: Database,
     horizon: Annotated[int, Query(ge=1, le=MAX_HORIZON, description="In slots; 1 is t+1.")] = 336,
     level: Level = 90,
     start: Annotated[
@@ -73,10 +74,22 @@ def get_forecast(
     form: Format = "json",
 ) -> Response:
     """It follows every reading so far, with no need to retrain."""
-    asked = basis_of(database, series_id), horizon, level, start, form
-    with _answers_lock:
-        if body := _answers.get(asked):
-            return Response(body, media_type="application/json")
+    state = request.app.state
+    asked = await state.basis_of(series_id), horizon, level, start, form
+    if body := _answers.get(asked):
+        return Response(body, media_type="application/json")
+    response, lasts = await run_in_threadpool(
+        _answer, state.engine, series_id, horizon, level, start, form
+    )
+    if lasts:
+        _answers[asked] = bytes(response.body)
+    return response
+
+
+def _answer(
+    database: Engine, series_id: str, horizon: int, level: float, start: str | None, form: str
+) -> tuple[Response, bool]:
+    """Also whether it may be given again while the series' basis stays the same."""
     with database.begin() as connection:
         series = get(connection, series_id)
         outlook = forecast(connection, series, horizon, time_in(series, start) if start else None)
@@ -88,12 +101,9 @@ def get_forecast(
         "upper": upper[outlook.wanted].tolist(),
     }
     if form == "csv":
-        return csv_response(f"{series_id}-forecast", (columns, None))
-    response = json_response({**provenance(outlook, level), "points": as_rows(columns)})
-    if outlook.record:
-        with _answers_lock:
-            _answers[asked] = bytes(response.body)
-    return response
+        return csv_response(f"{series_id}-forecast", (columns, None)), False
+    document = {**provenance(outlook, level), "points": as_rows(columns)}
+    return json_response(document), outlook.record is not None
 
 
 def provenance(outlook: Outlook, level: float) -> dict[str, Any]:

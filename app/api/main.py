@@ -1,5 +1,6 @@
 """Put the routers together."""
 
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -30,9 +31,12 @@ from app.api import (
     totals,
     webhooks,
 )
+from app.api.batching import Batched
 from app.api.bodies import BodyLimit
 from app.api.gate import Gate
 from app.config import Config
+from app.services.feeds import store_json_together
+from app.services.forecast import bases_of
 
 _DESCRIPTION = """
 Meter readings go in; forecasts and anomaly flags come out.
@@ -55,6 +59,8 @@ def create_app(engine: Engine, config: Config) -> FastAPI:
     )
     app.state.engine, app.state.config = engine, config
     app.state.gate = Gate(engine, config)
+    app.state.basis_of = Batched(partial(bases_of, engine))
+    app.state.store_together = Batched(partial(store_json_together, engine))
     app.add_middleware(BodyLimit)
     problems.install(app)
     for resource in (

@@ -14,10 +14,10 @@ from app.api.responses import Answer, Paged
 from app.api.uploads import FILE_BODY, Upload
 from app.series_settings import Document, SeriesId
 from app.services import jobs
-from app.services.ingest import LARGEST_VALUE
 from app.services.planning import estimates, panels, regressions, studies
 from app.services.planning.panels import PanelOptions
 from app.services.planning.regressions import RegressionOptions
+from app.services.screening import LARGEST_VALUE
 from app.storage.studies import Kind, Study
 
 router = APIRouter(prefix="/v1", tags=["Planning"])

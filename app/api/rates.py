@@ -18,12 +18,10 @@ class RateLimit:
     def __contains__(self, client: Hashable) -> bool:
         return client in self._buckets
 
-    def is_spent(self, client: Hashable, now: float) -> bool:
-        return self._tokens(client, now) < 1
-
     def take(self, client: Hashable, now: float) -> float:
         """Count a call and return 0, or else return the seconds until one is allowed."""
-        tokens = self._tokens(client, now)
+        tokens, then = self._buckets.get(client, (self.count, now))
+        tokens = min(tokens + (now - then) * self._per_second, self.count)
         allowed = tokens >= 1
         self._buckets[client] = tokens - allowed, now
         self._buckets.move_to_end(client)
@@ -33,7 +31,3 @@ class RateLimit:
 
     def forget(self, client: Hashable) -> None:
         self._buckets.pop(client, None)
-
-    def _tokens(self, client: Hashable, now: float) -> float:
-        tokens, then = self._buckets.get(client, (self.count, now))
-        return min(tokens + (now - then) * self._per_second, self.count)

@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import Engine
+from starlette.concurrency import run_in_threadpool
 
 from app.api.access import READ, WRITE, Database
 from app.api.bodies import MAX_IN_MEMORY, check_json_width, raw_body
@@ -22,11 +24,14 @@ from app.formats.json_readings import MAX_READINGS, parse_readings
 from app.formats.output import as_rows
 from app.formats.quality import QualityScheme
 from app.formats.rows import Rejection
-from app.services import feeds, judge, metrics, values
+from app.services import feeds, ingest, judge, metrics, values
 from app.services.series import get
 from app.times import local
 
 router = APIRouter(prefix="/v1/series/{id}", tags=["Readings"])
+
+# What a logger sends each time. It is parsed on the event loop, and stored with others like it.
+_SMALL_BODY = 4096
 
 Flag = Literal[-1, 0, 1] | None
 SchemeOption = Annotated[
@@ -117,10 +122,9 @@ _BODY = {
     summary="Send readings",
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
 )
-def post_readings(
+async def post_readings(
+    request: Request,
     series_id: SeriesPath,
-    body: Annotated[bytes, Depends(raw_body(MAX_IN_MEMORY))],
-    database: Database,
     verdicts: Annotated[bool, Query(description="Judge the new slots now, and list them.")] = False,
     quality: SchemeOption = None,
 ) -> Response:
@@ -129,20 +133,35 @@ def post_readings(
     A repeat changes nothing. A different number for a stored time replaces it, and the earlier
     one stays under `/revisions`. A time without an offset is in the series' zone.
     """
-    check_json_width(body)
-    sent = parse_readings(body, quality)
-    with database.begin() as connection:
-        receipt = feeds.store_json(connection, series_id, sent)
+    state, body = request.app.state, await raw_body(MAX_IN_MEMORY)(request)
+    receipt: ingest.Receipt | None = None
+    if len(body) <= _SMALL_BODY:
+        receipt = await state.store_together((series_id, parse_readings(body, quality)))
+    if receipt is None:
+        receipt = await run_in_threadpool(_store, state.engine, series_id, body, quality)
     accepted = receipt.stored + receipt.unchanged + receipt.corrected
     metrics.count_rows("json", accepted, len(receipt.rejected))
     document: dict[str, Any] = {
         name: getattr(receipt, name) for name in ("stored", "unchanged", "corrected", "rejected")
     }
     if verdicts:
-        with database.begin() as connection:
-            series = judge.judge_pending(connection, get(connection, series_id, lock=True))
-            document["verdicts"] = as_rows(values.judged(connection, series, receipt.changed_slots))
+        document["verdicts"] = await run_in_threadpool(_judge, state.engine, receipt)
     return json_response(document)
+
+
+def _store(
+    database: Engine, series_id: str, body: bytes, quality: QualityScheme | None
+) -> ingest.Receipt:
+    check_json_width(body)
+    sent = parse_readings(body, quality)
+    with database.begin() as connection:
+        return feeds.store_json(connection, series_id, sent)
+
+
+def _judge(database: Engine, receipt: ingest.Receipt) -> list[dict[str, Any]]:
+    with database.begin() as connection:
+        series = judge.judge_pending(connection, get(connection, receipt.series.id, lock=True))
+        return as_rows(values.judged(connection, series, receipt.changed_slots))
 
 
 router.get(

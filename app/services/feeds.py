@@ -1,23 +1,51 @@
 """Store what live feeds send, and keep what they got wrong."""
 
-from sqlalchemy import Connection
+import logging
+from collections.abc import Sequence
 
+from sqlalchemy import Connection, Engine
+
+from app import storage
 from app.errors import TooLarge
 from app.formats.json_readings import Sent
 from app.formats.line_protocol import Batch
 from app.services import identity, ingest, rejects
 from app.services.series import get, machine_zone
+from app.storage.database import UNAVAILABLE
+from app.storage.series import Series
 
 # Telegraf halves a batch that is refused as too large, and gives up on one that takes over 5 s.
 MAX_SERIES = 1000
 
+_log = logging.getLogger(__name__)
+
 
 def store_json(connection: Connection, series_id: str, sent: Sent) -> ingest.Receipt:
-    series = get(connection, series_id, lock=True)
-    receipt = ingest.ingest(connection, series, sent.placed_in(series.grid.zone), feed=True)
-    found = [(series.key, rejection) for rejection in receipt.rejected]
-    rejects.record(connection, "json", found, sent.text_at)
-    return receipt
+    return _store_json(connection, [(get(connection, series_id, lock=True), sent)])[0]
+
+
+def store_json_together(
+    engine: Engine, deliveries: Sequence[tuple[str, Sent]]
+) -> list[ingest.Receipt | None]:
+    """Store several clients' deliveries in one transaction, which waits for no series' lock.
+
+    None stands for a delivery that is left to `store_json`, where it holds up only itself.
+    """
+    try:
+        with engine.begin() as connection:
+            free = storage.series.claim(connection, {series_id for series_id, _ in deliveries})
+            taken = {
+                number: (free.pop(series_id), sent)
+                for number, (series_id, sent) in enumerate(deliveries)
+                if series_id in free
+            }
+            receipts = dict(zip(taken, _store_json(connection, [*taken.values()]), strict=True))
+    except UNAVAILABLE:
+        raise
+    except Exception:
+        _log.exception("Storing %d deliveries together failed", len(deliveries))
+        receipts = {}
+    return [receipts.get(number) for number in range(len(deliveries))]
 
 
 def store_lines(connection: Connection, batch: Batch, timezone: str | None) -> int:
@@ -31,9 +59,20 @@ def store_lines(connection: Connection, batch: Batch, timezone: str | None) -> i
         connection, batch.by_tag, lambda _: {"timezone": timezone or machine_zone()}
     )
     found: list[rejects.Reject] = [(None, rejection) for rejection in batch.rejected]
-    for tag, parsed in batch.by_tag.items():
-        receipt = ingest.ingest(connection, locked[tag], parsed, feed=True)
+    deliveries = [(locked[tag], parsed) for tag, parsed in batch.by_tag.items()]
+    for receipt in ingest.ingest_each(connection, deliveries, feed=True):
         found += [(receipt.series.key, rejection) for rejection in receipt.rejected]
     found.sort(key=lambda reject: reject[1].index)
     rejects.record(connection, "line_protocol", found, batch.lines.__getitem__)
     return len(found)
+
+
+def _store_json(
+    connection: Connection, deliveries: Sequence[tuple[Series, Sent]]
+) -> list[ingest.Receipt]:
+    placed = [(series, sent.placed_in(series.grid.zone)) for series, sent in deliveries]
+    receipts = ingest.ingest_each(connection, placed, feed=True)
+    for (series, sent), receipt in zip(deliveries, receipts, strict=True):
+        found = [(series.key, rejection) for rejection in receipt.rejected]
+        rejects.record(connection, "json", found, sent.text_at)
+    return receipts

@@ -1,5 +1,6 @@
 """Forecasts from the active model or, while there is none, from a donor's or the fallback."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import datetime
@@ -65,9 +66,12 @@ def forecast_slots(connection: Connection, series: Series, first: int, end: int)
     return Outlook(series, method, record, origin, first, model.predict(past, steps))
 
 
-def basis_of(engine: Engine, series_id: str) -> Hashable:
-    """Equal for as long as the forecast of the series' own model stays the same."""
-    return series_id, frozenset(storage.series.revisions(engine, series_id))
+def bases_of(engine: Engine, ids: list[str]) -> list[Hashable]:
+    """For each series, what stays equal for as long as its own model's forecast does."""
+    revisions: defaultdict[str, list[Hashable]] = defaultdict(list)
+    for series_id, *revision in storage.series.revisions(engine, set(ids)):
+        revisions[series_id] += revision
+    return [(series_id, *revisions[series_id]) for series_id in ids]
 
 
 def origin_of(series: Series) -> int:

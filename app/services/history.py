@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from app import storage
 from app.services import events
+from app.storage.blocks import Records
 from app.storage.series import Series
 from app.times import slot_from
 from models.arrays import Floats
@@ -28,7 +29,7 @@ def load(connection: Connection, series: Series, first: int, end: int, ahead: in
         for name in settings.covariates
     )
     covariates += tuple(events.pulses(connection, series, first, end + ahead))
-    values = _measured(connection, series, first, end)
+    values = measured(storage.blocks.slots.read(connection, series.key, first, end))
     return History(series.grid, first, values, settings.calendar, covariates)
 
 
@@ -42,14 +43,15 @@ def without(history: History, spans: Iterable[tuple[datetime, datetime | None]])
     return replace(history, values=values)
 
 
-def _measured(connection: Connection, series: Series, first: int, end: int) -> Floats:
-    records = storage.blocks.slots.read(connection, series.key, first, end)
-    return np.where(records["estimated"], np.nan, records["value"])
+def measured(slots: Records) -> Floats:
+    """The slots' values, with estimates as gaps."""
+    return np.where(slots["estimated"], np.nan, slots["value"])
 
 
 def covariate(
     connection: Connection, source: Series, target: Series, first: int, end: int
 ) -> Covariate:
-    values = _measured(connection, source, *source_range(source.grid, target.grid, first, end))
+    span = source_range(source.grid, target.grid, first, end)
+    values = measured(storage.blocks.slots.read(connection, source.key, *span))
     on_grid = resample(values, source.grid, target.grid, first, end)
     return Covariate(source.id, on_grid, source.settings.quantity)

@@ -1,7 +1,11 @@
-"""Store readings, whatever way they came in, and mark their series as due."""
+"""Store readings, whatever way they came in, and mark their series as due.
 
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+The work is done for many series at a time, as a fleet's readings arrive together, and a round trip
+to the database costs more than a reading does.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,119 +16,122 @@ from app import storage
 from app.formats.rows import Parsed, Rejection
 from app.services import schedule, slots
 from app.services.anomalies import silence
+from app.services.screening import screened
 from app.storage.series import Series
-from app.times import now, to_datetime, to_microseconds
+from app.times import now, to_datetime
 from models.grid import DAY
-from models.readings import MICROSECONDS, Readings, merge, winners
+from models.readings import MICROSECONDS, Readings, merge
 
-EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
-# Past this lie only the error codes of meters and historians, such as 3.4e38.
-LARGEST_VALUE = 1e15
-
-# Parts of a batch that lie further apart are written on their own, so that the readings
-# between them need not be loaded.
+# Parts of a delivery that lie further apart are written on their own, so that the readings
+# between them need not be loaded. Parts that are written together span no more in all.
 _FAR_APART = 32 * DAY * MICROSECONDS
+_MOST_TOGETHER = 250
 
 
 @dataclass
 class Receipt:
     series: Series
     rejected: list[Rejection]
+    readings: Readings  # the good rows, one for each time, in order
     stored: int = 0
     unchanged: int = 0
     corrected: int = 0
-    changed_slots: range = range(0)
-    span: tuple[int, int] | None = None  # the first and last time of the good rows
+    changes: list[slots.Change] = field(default_factory=list)
+
+    @property
+    def changed_slots(self) -> range:
+        return slots.span_of(self.changes)
 
 
-def ingest(
-    connection: Connection, series: Series, parsed: Parsed, *, feed: bool = False
-) -> Receipt:
-    """Store the good rows in a locked series. The caller commits before it acknowledges.
-
-    A `feed` is expected to go on, and is missed if it does not.
-    """
-    parsed = _without_conflicts(_plausible(parsed, series))
-    batch = parsed.readings[winners(parsed.readings)[0]]
-    receipt = Receipt(series, sorted(parsed.rejected))
-    if len(batch):
-        receipt.span = int(batch.times[0]), int(batch.times[-1])
-    cuts = [0, *(np.flatnonzero(np.diff(batch.times) > _FAR_APART) + 1).tolist(), len(batch)]
-    parts = [batch[start:end] for start, end in pairwise(cuts) if end > start]
-    changes = [change for part in parts if (change := _write(connection, part, receipt))]
-    receipt.unchanged = len(parsed.readings) - receipt.stored - receipt.corrected
-    if changes:
-        heard = silence.hear(connection, series, batch) if feed else {}
-        _note_changes(connection, receipt, changes, to_datetime(int(batch.times[-1])), heard)
-    return receipt
+_Part = tuple[Receipt, Readings]
 
 
-def _plausible(parsed: Parsed, series: Series) -> Parsed:
-    days, limit = (366, "a year") if series.settings.role == "covariate" else (1, "a day")
-    times = parsed.readings.times
-    early = times < to_microseconds(EARLIEST)
-    late = times > to_microseconds(now() + timedelta(days=days))
-
-    def clock_fault(at: int) -> str:
-        time = np.datetime64(int(times[at]) // MICROSECONDS, "s")
-        fault = f"before {EARLIEST.year}" if early[at] else f"more than {limit} ahead"
-        return f"the time {time}Z is {fault}; check the sender's clock"
-
-    parsed = parsed.rejecting(early | late, clock_fault)
-    values = parsed.readings.values
-    return parsed.rejecting(
-        np.abs(values) > LARGEST_VALUE,
-        lambda at: f"the value {values[at]:g} is beyond ±{LARGEST_VALUE:g}; send null for a gap",
-    )
+def ingest(connection: Connection, series: Series, parsed: Parsed) -> Receipt:
+    """Store the good rows in a locked series. The caller commits before it acknowledges."""
+    return ingest_each(connection, [(series, parsed)], feed=False)[0]
 
 
-def _without_conflicts(parsed: Parsed) -> Parsed:
-    batch = parsed.readings
-    _, winner = winners(batch)
-    return parsed.rejecting(
-        batch.would_replace(batch[winner]),
-        lambda at: (
-            f"conflict: row {parsed.rows[winner[at]]} has the same time, and its value "
-            f"{batch.values[winner[at]]:.15g} is kept in place of {batch.values[at]:.15g}"
-        ),
-    )
+def ingest_each(
+    connection: Connection, deliveries: Sequence[tuple[Series, Parsed]], *, feed: bool
+) -> list[Receipt]:
+    """The same for different series. A `feed` is expected to go on, and missed if it does not."""
+    receipts = []
+    for series, parsed in deliveries:
+        good, readings = screened(parsed, series)
+        receipts.append(Receipt(series, sorted(good.rejected), readings, 0, len(good.readings)))
+    for parts in _groups(receipts):
+        _write(connection, parts)
+    changed = [receipt for receipt in receipts if receipt.changes]
+    values = [(each.series, _new_standing(connection, each, feed)) for each in changed]
+    for receipt, series in zip(
+        changed, storage.series.change_each(connection, values), strict=True
+    ):
+        receipt.series = series
+    return receipts
 
 
-def _write(connection: Connection, batch: Readings, receipt: Receipt) -> slots.Change | None:
-    series = receipt.series
-    first, last = int(batch.times[0]), int(batch.times[-1])
-    merged = merge(slots.context_of(connection, series, first, last), batch)
-    if not len(merged.added) and not len(merged.new):
-        return None
-    storage.readings.add(connection, series.key, merged.added)
-    storage.readings.correct(connection, series.key, merged.old, merged.new)
-    gaps_filled = int(np.isnan(merged.old.values).sum())
-    receipt.stored += len(merged.added) + gaps_filled
-    receipt.corrected += len(merged.new) - gaps_filled
-    return slots.refresh(connection, series, merged.merged, first, last)
+def _groups(receipts: list[Receipt]) -> Iterator[list[_Part]]:
+    """Parts to write together, no two of them of one series."""
+    group: list[_Part] = []
+    spanned = 0
+    for receipt in receipts:
+        for number, part in enumerate(_parts(receipt.readings)):
+            span = int(part.times[-1] - part.times[0])
+            if group and (number or len(group) == _MOST_TOGETHER or spanned + span > _FAR_APART):
+                yield group
+                group, spanned = [], 0
+            group.append((receipt, part))
+            spanned += span
+    if group:
+        yield group
 
 
-def _note_changes(
-    connection: Connection,
-    receipt: Receipt,
-    changes: list[slots.Change],
-    newest: datetime,
-    heard: dict[str, Any],
-) -> None:
-    series = receipt.series
-    changed = np.concatenate([change.slots for change in changes])
+def _parts(readings: Readings) -> list[Readings]:
+    if len(readings) < 2:
+        return [readings] * len(readings)
+    cuts = (np.flatnonzero(np.diff(readings.times) > _FAR_APART) + 1).tolist()
+    return [readings[start:end] for start, end in pairwise([0, *cuts, len(readings)])]
+
+
+def _write(connection: Connection, parts: list[_Part]) -> None:
+    writes = [slots.Written(r.series, int(p.times[0]), int(p.times[-1])) for r, p in parts]
+    contexts = slots.contexts_of(connection, writes)
+    added, changed, rebuilt = {}, [], []
+    for (receipt, part), write, context in zip(parts, writes, contexts, strict=True):
+        merged = merge(context, part)
+        if not (count := len(merged.added) + len(merged.new)):
+            continue
+        added[receipt.series.key] = merged.added
+        storage.readings.correct(connection, receipt.series.key, merged.old, merged.new)
+        # To fill a known gap is no correction.
+        corrected = int(np.count_nonzero(~np.isnan(merged.old.values)))
+        receipt.stored += count - corrected
+        receipt.corrected += corrected
+        receipt.unchanged -= count
+        changed.append(receipt)
+        rebuilt.append(slots.rebuilt(write, merged.merged))
+    storage.readings.add(connection, added)
+    for receipt, change in zip(changed, slots.store(connection, rebuilt), strict=True):
+        receipt.changes.append(change)
+
+
+def _new_standing(connection: Connection, receipt: Receipt, feed: bool) -> dict[str, Any]:
+    """The fields of a series that follow from what it was given."""
+    series, changes, changed = receipt.series, receipt.changes, receipt.changed_slots
+    newest = to_datetime(int(receipt.readings.times[-1]))
     fields: dict[str, Any] = {
         "last_reading": max(newest, series.last_reading or newest),
         "slot_count": series.slot_count + sum(change.growth for change in changes),
-        "untrained_slots": series.untrained_slots + len(changed),
+        "untrained_slots": series.untrained_slots + sum(len(change.slots) for change in changes),
         "revision": series.revision + 1,
-        **heard,
+        **(silence.hear(connection, series, receipt.readings) if feed else {}),
         **slots.extent_after(connection, series, changes),
     }
-    if changed.size:
-        receipt.changed_slots = range(int(changed.min()), int(changed.max()) + 1)
-        if series.judged_until is not None:
-            fields["judged_until"] = min(series.judged_until, receipt.changed_slots.start)
+    if series.judged_until is not None:
+        if changed:
+            fields["judged_until"] = min(series.judged_until, changed.start)
             fields["judge_at"] = min(series.judge_at or now(), now())
+        if not changed or changed.start >= series.judged_until:
+            fields["expectation"] = series.expectation  # it rests on earlier slots alone
     fields["train_at"] = schedule.next_training(replace(series, **fields))
-    receipt.series = storage.series.change(connection, series, **fields)
+    return fields

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from app import storage
 from app.services import history
+from app.storage.blocks import Edit
 from app.storage.models import ModelRecord
 from app.storage.series import Series
 from models.backtest import as_known_at
@@ -22,16 +23,14 @@ LEVEL = 0.9
 def issue(
     connection: Connection, series: Series, record: ModelRecord, model: Model, first: int, end: int
 ) -> None:
-    """Issue what is due now that the slots from `first` up to `end` have come."""
+    """Issue the forecasts that start at the slots from `first` up to `end`, unless they exist."""
     if not series.settings.keep_forecasts:
         forget(connection, series)
         return
     first = max(first, kept_from(series))
-    # The forecast for the slot after the last is issued ahead of its reading.
-    stop = end + (end == series.end_slot)
-    if first < stop:
-        _issue_next_slots(connection, series, record, model, first, stop)
-        _issue_daily(connection, series, record, model, first, stop)
+    if first < end:
+        _issue_next_slots(connection, series, record, model, first, end)
+        _issue_daily(connection, series, record, model, first, end)
 
 
 def kept_from(series: Series) -> int:
@@ -59,8 +58,8 @@ def _issue_next_slots(
     ):
         records[name][missing] = curve[missing - missing[0]]
     records["model_version"][missing] = record.version
-    slots = np.arange(first, end)
-    storage.blocks.next_slots.write(connection, series.key, (first, end), slots, records)
+    edit = Edit(series.key, range(first, end), np.arange(first, end), records)
+    storage.blocks.next_slots.write(connection, [edit])
 
 
 def _issue_daily(
@@ -71,8 +70,6 @@ def _issue_daily(
         series.grid.wall_clock(np.arange(first, end)) // DAY, return_index=True
     )
     origins = first + starts
-    if end > (series.end_slot or 0):
-        origins[-1] = end - 1
     due = origins if last is None else origins[days > series.grid.wall_clock(last) // DAY]
     if not due.size:
         return

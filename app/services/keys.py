@@ -1,7 +1,6 @@
 """Make, check and revoke API keys."""
 
 import hashlib
-import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import get_args
 from sqlalchemy import Connection, Engine
 
 from app import storage
-from app.errors import Forbidden, NotFound, Unauthenticated
+from app.errors import Forbidden, NotFound
 from app.storage.keys import Key, Scope
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
@@ -25,7 +24,7 @@ class Holder:
 def create(connection: Connection, name: str, scope: Scope) -> tuple[Key, str]:
     """The key and its secret, which cannot be had again."""
     secret = f"mc_{secrets.token_urlsafe(32)}"
-    return storage.keys.add(connection, name, scope, _digest(secret)), secret
+    return storage.keys.add(connection, name, scope, digest_of(secret)), secret
 
 
 def create_first(connection: Connection, hand_over: Callable[[str], None]) -> None:
@@ -44,24 +43,20 @@ def revoke(connection: Connection, key_id: int) -> None:
         raise NotFound(f"There is no key {key_id}. List the keys to see their ids.")
 
 
-def is_same(secret: str, other: str) -> bool:
-    return hmac.compare_digest(_digest(secret), _digest(other))
+def holders(engine: Engine, digests: list[bytes]) -> list[Holder | None]:
+    """None for a key that is unknown or revoked."""
+    found = storage.keys.find_valid(engine, digests)
+    return [Holder(key.name or f"key {key.id}", key.scope) if key else None for key in found]
 
 
-def authorize(engine: Engine, secret: str, needed: Scope) -> Holder:
-    key = storage.keys.find_valid(engine, _digest(secret))
-    if key is None:
-        raise Unauthenticated(
-            "The key is unknown or revoked. Make one with `metercast keys create`."
-        )
-    if SCOPES.index(key.scope) < SCOPES.index(needed):
+def require(holder: Holder, needed: Scope) -> None:
+    if SCOPES.index(holder.scope) < SCOPES.index(needed):
         raise Forbidden(
-            f"This needs a key with the scope `{needed}`, and yours has `{key.scope}`. "
+            f"This needs a key with the scope `{needed}`, and yours has `{holder.scope}`. "
             f"Make one with `metercast keys create --scope {needed}`."
         )
-    return Holder(key.name or f"key {key.id}", key.scope)
 
 
-def _digest(secret: str) -> bytes:
+def digest_of(secret: str) -> bytes:
     # A secret has 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).digest()

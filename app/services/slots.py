@@ -1,12 +1,17 @@
 """Keep a series' slots in step with its raw readings."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import isnan
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from app import storage
-from app.storage.blocks import SLOT, Records
+from app.storage.blocks import SLOT, Edit, Records
+from app.storage.readings import Around
 from app.storage.series import Series
 from app.times import ALL_TIME, now, slot_from, to_microseconds
 from models.arrays import Ints
@@ -26,40 +31,62 @@ class Change:
     leaves_gaps: bool  # it took a slot away, or the readings end in a gap
 
 
-def context_of(connection: Connection, series: Series, first: int, last: int) -> Readings:
-    """The stored readings that decide the slots around the times `first` to `last`."""
-    rule = series.settings.slot_rule
-    count = margin(rule)
+class Written(NamedTuple):
+    """The times of the first and the last reading that a series is given."""
+
+    series: Series
+    first: int
+    last: int
+
+
+class Rebuilt(NamedTuple):
+    edit: Edit
+    ends_in_gap: bool
+
+
+def contexts_of(connection: Connection, writes: Sequence[Written]) -> Iterator[Readings]:
+    """For each write, the stored readings that decide the slots around it."""
     # With one reading a step, this many hold all that is needed, and one query is enough.
-    guess = 2 * count + 4
-    near = storage.readings.around(connection, series.key, first, last + 1, guess)
-    before, after = near.times[near.times < first], near.times[near.times > last]
-    start, end = context_span(
-        int(before[-count:].min(initial=first)), int(after[:count].max(initial=last)), rule
-    )
-    if all(
-        len(side) < guess or beyond.sum() >= count
-        for side, beyond in ((before, before < start), (after, after >= end))
-    ):
-        return near
-    return storage.readings.around(connection, series.key, start, end, count)
+    guesses = [
+        Around(series.key, first, last + 1, 2 * margin(series.settings.slot_rule) + 4)
+        for series, first, last in writes
+    ]
+    found = storage.readings.around(connection, guesses)
+    for (series, first, last), guess, near in zip(writes, guesses, found, strict=True):
+        rule, times = series.settings.slot_rule, near.times.tolist()
+        count = margin(rule)
+        before, after = times[: bisect_left(times, first)], times[bisect_right(times, last) :]
+        start, end = context_span([*before[-count:], first][0], [last, *after[:count]][-1], rule)
+        if (len(before) < guess.margin or before[count - 1] < start) and (
+            len(after) < guess.margin or after[-count] >= end
+        ):
+            yield near
+        else:
+            yield storage.readings.around(connection, [Around(series.key, start, end, count)])[0]
 
 
-def refresh(
-    connection: Connection, series: Series, context: Readings, first: int, last: int
-) -> Change:
-    """Rebuild the slots that depend on the readings from `first` to `last`."""
-    rule = series.settings.slot_rule
-    low, high = slots_touched(context.times, first, last, rule)
-    built = build_slots(context.times, context.usable, rule)
-    inside = (built.index >= low) & (built.index < high)
-    records = np.empty(inside.sum(), SLOT)
+def rebuilt(write: Written, context: Readings) -> Rebuilt:
+    """The slots that depend on what was written. `context` includes it."""
+    rule, values = write.series.settings.slot_rule, context.usable
+    low, high = slots_touched(context.times, write.first, write.last, rule)
+    built = build_slots(context.times, values, rule)
+    inside = slice(*built.index.searchsorted((low, high)))
+    index = built.index[inside]
+    records = np.empty(len(index), SLOT)
     records["value"], records["estimated"] = built.value[inside], built.estimated[inside]
-    changed, before, after = storage.blocks.slots.write(
-        connection, series.key, (low, high), built.index[inside], records
-    )
-    leaves_gaps = np.isnan(after["value"]).any() or np.isnan(context[-1:].usable[0])
-    return Change(changed, _measured(after) - _measured(before), bool(leaves_gaps))
+    return Rebuilt(Edit(write.series.key, range(low, high), index, records), isnan(values[-1]))
+
+
+def store(connection: Connection, parts: Sequence[Rebuilt]) -> list[Change]:
+    edited = storage.blocks.slots.write(connection, [part.edit for part in parts])
+    return [
+        Change(
+            slots,
+            _measured(after) - _measured(before),
+            part.ends_in_gap or bool(np.isnan(after["value"]).any()),
+        )
+        for part, (slots, before, after) in zip(parts, edited, strict=True)
+    ]
 
 
 def rebuild(connection: Connection, series: Series) -> Series:
@@ -68,11 +95,17 @@ def rebuild(connection: Connection, series: Series) -> Series:
     start, end = ALL_TIME
     count = 0
     while len(page := storage.readings.page(connection, series.key, start, end, _REBUILD_PAGE)):
-        first, last = int(page.times[0]), int(page.times[-1])
-        context = context_of(connection, series, first, last)
-        count += refresh(connection, series, context, first, last).growth
-        start = last + 1
+        write = Written(series, int(page.times[0]), int(page.times[-1]))
+        (context,) = contexts_of(connection, [write])
+        count += store(connection, [rebuilt(write, context)])[0].growth
+        start = write.last + 1
     return storage.series.change(connection, series, slot_count=count, **extent(connection, series))
+
+
+def span_of(changes: Sequence[Change]) -> range:
+    """From the first changed slot to the last."""
+    ends = [int(change.slots[at]) for change in changes if change.slots.size for at in (0, -1)]
+    return range(min(ends), max(ends) + 1) if ends else range(0)
 
 
 def extent_after(
@@ -81,13 +114,14 @@ def extent_after(
     """Like `extent`, but with no query after an ordinary write."""
     if series.first_slot is None or series.end_slot is None or any(c.leaves_gaps for c in changes):
         return extent(connection, series)
-    changed = np.concatenate([change.slots for change in changes])
-    last = int(changed.max(initial=0))
-    if last > series.end_slot and last > slot_from(series.grid, now()):
+    changed = span_of(changes)
+    if not changed:
+        return {}
+    if changed[-1] > series.end_slot and changed[-1] > slot_from(series.grid, now()):
         return extent(connection, series)
     return {
-        "first_slot": int(changed.min(initial=series.first_slot)),
-        "end_slot": int(changed.max(initial=series.end_slot - 1)) + 1,
+        "first_slot": min(changed.start, series.first_slot),
+        "end_slot": max(changed.stop, series.end_slot),
     }
 
 
@@ -97,7 +131,8 @@ def extent(connection: Connection, series: Series) -> dict[str, int | None]:
     if found is None:
         return {"first_slot": None, "end_slot": None}
     present, rule = to_microseconds(now()), series.settings.slot_rule
-    latest = storage.readings.around(connection, series.key, present, present, margin(rule))
+    wanted = Around(series.key, present, present, margin(rule))
+    (latest,) = storage.readings.around(connection, [wanted])
     end = _end_before_strays(connection, series, *found)
     end = max(end, _end_of_known_gaps(latest[latest.times <= present], rule))
     return {"first_slot": found[0], "end_slot": end}
@@ -128,4 +163,4 @@ def _end_of_known_gaps(latest: Readings, rule: SlotRule) -> int:
 
 
 def _measured(records: Records) -> int:
-    return int((~np.isnan(records["value"]) & ~records["estimated"]).sum())
+    return len(records) - int(np.count_nonzero(np.isnan(records["value"]) | records["estimated"]))

@@ -4,18 +4,38 @@ A model reads months of slots for every forecast. As blocks, that is a few dozen
 decoding. Blocks are small enough to stay inline, and one that holds nothing is not stored.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Table, delete
 
 from app.storage import tables
-from app.storage.database import driver_of
+from app.storage.database import driver_of, execute_each, fetch_each
 from models.alarms.bursts import UNJUDGED
 from models.arrays import Ints
 
 Records = NDArray[np.void]
+_Rows = list[tuple[Any, ...]]
+
+
+class Edit(NamedTuple):
+    """Makes the `records` of some ascending `slots` all that a series holds in `span`."""
+
+    key: int
+    span: range
+    slots: Ints
+    records: Records
+
+
+class Edited(NamedTuple):
+    """The slots that an edit changed."""
+
+    slots: Ints
+    before: Records
+    after: Records
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,71 +48,67 @@ class BlockStore:
 
     def read(self, connection: Connection, key: int, first: int, end: int) -> Records:
         """One record for every slot from `first` up to `end`."""
-        low, count = first // self.size, max(end - first, 0)
-        blocks, stored = self._fetch(connection, key, first, end)
-        dense = self._blanks(max(-(-end // self.size) - low, 0))
-        _raw(dense)[blocks - low] = _raw(stored)
-        return dense.ravel()[first - low * self.size :][:count]
+        return self.read_each(connection, [(key, range(first, end))])[0]
+
+    def read_each(
+        self, connection: Connection, spans: Sequence[tuple[int, range]]
+    ) -> list[Records]:
+        """The same for several series, each given by its key."""
+        found = []
+        for (_, span), rows in zip(spans, self._fetch(connection, spans), strict=True):
+            low, skip = divmod(span.start, self.size)
+            dense = self._joined(dict(rows), range(low, -(-span.stop // self.size)))
+            found.append(dense[skip : skip + len(span)])
+        return found
 
     def read_at(self, connection: Connection, key: int, slots: Ints) -> Records:
         """One record for each of the ascending `slots`."""
-        records = np.full(len(slots), self.blank)
-        if slots.size:
-            blocks, stored = self._fetch(connection, key, int(slots[0]), int(slots[-1]) + 1)
-            block, offset = np.divmod(slots, self.size)
-            row = np.searchsorted(blocks, block)
-            found = np.append(blocks, np.iinfo(np.int64).min)[row] == block
-            records[found] = stored[row[found], offset[found]]
-        return records
+        span = range(slots[0], slots[-1] + 1) if slots.size else range(0)
+        (rows,) = self._fetch(connection, [(key, span)])
+        blocks = np.unique(slots // self.size)
+        return self._joined(dict(rows), blocks.tolist()).take(self._places(blocks, slots))
 
     def read_stored(
         self, connection: Connection, key: int, first: int, end: int
     ) -> tuple[Ints, Records]:
         """The slots from `first` up to `end` that hold something, and their records."""
-        slots, records = self._filled(*self._fetch(connection, key, first, end))
+        slots, records = self._filled(*self._fetch(connection, [(key, range(first, end))]))
         inside = slice(*np.searchsorted(slots, [first, end]))
         return slots[inside], records[inside]
 
-    def write(
-        self, connection: Connection, key: int, span: tuple[int, int], slots: Ints, records: Records
-    ) -> tuple[Ints, Records, Records]:
-        """Make `records` all that `span` holds. Returns the changed slots, before and after."""
-        stored_blocks, stored = self._fetch(connection, key, *span)
-        blocks = np.union1d(stored_blocks, slots // self.size)
-        before = self._blanks(len(blocks))
-        _raw(before)[np.searchsorted(blocks, stored_blocks)] = _raw(stored)
-        index = self._slots_of(blocks)
-        after = _raw(before).copy().view(before.dtype)
-        after[(index >= span[0]) & (index < span[1])] = self.blank
-        after[np.searchsorted(blocks, slots // self.size), slots % self.size] = records
-        # Compared as bytes, so that NaN equals NaN.
-        changed = _raw(before) != _raw(after)
-        touched, empty = changed.any(axis=1), np.isnan(self._leading(after)).all(axis=1)
-        self._save(connection, key, blocks[touched & ~empty], after[touched & ~empty])
-        if (emptied := blocks[touched & empty]).size:
-            column = self.table.c
-            gone = column.series_key == key, column.block.in_(emptied.tolist())
-            connection.execute(delete(self.table).where(*gone))
-        return index[changed], before[changed], after[changed]
+    def write(self, connection: Connection, edits: Sequence[Edit]) -> list[Edited]:
+        """Each edit is of another series."""
+        results, saved, emptied = [], [], []
+        found = self._fetch(connection, [(edit.key, edit.span) for edit in edits])
+        for edit, rows in zip(edits, found, strict=True):
+            edited, blocks = self._applied(edit, dict(rows))
+            results.append(edited)
+            saved += [(edit.key, block, data) for block, data in blocks.items() if data]
+            emptied += [(edit.key, block) for block, data in blocks.items() if not data]
+        upsert = (
+            f"INSERT INTO {self.table.name} (series_key, block, data) VALUES (%s, %s, %s)"
+            " ON CONFLICT (series_key, block) DO UPDATE SET data = excluded.data"
+        )
+        execute_each(connection, upsert, saved)
+        removal = f"DELETE FROM {self.table.name} WHERE series_key = %s AND block = %s"
+        execute_each(connection, removal, emptied)
+        return results
 
     def next_stored(self, connection: Connection, key: int, slot: int) -> int | None:
         """The first slot from `slot` on that holds something."""
-        clause = "block >= %s ORDER BY block LIMIT 2"
-        slots, _ = self._filled(*self._select(connection, key, clause, slot // self.size))
+        slots = self._found(connection, "block >= %s ORDER BY block", key, slot // self.size)
         return int(slots[slots >= slot][0]) if (slots >= slot).any() else None
 
     def previous_stored(self, connection: Connection, key: int, slot: int) -> int | None:
         """The last slot before `slot` that holds something."""
-        clause = "block <= %s ORDER BY block DESC LIMIT 2"
-        slots, _ = self._filled(*self._select(connection, key, clause, slot // self.size))
+        slots = self._found(connection, "block <= %s ORDER BY block DESC", key, slot // self.size)
         return int(slots[slots < slot].max()) if (slots < slot).any() else None
 
     def extent(self, connection: Connection, key: int) -> tuple[int, int] | None:
         """The first slot that holds something, and the one after the last."""
         ends = f"SELECT min(block), max(block) FROM {self.table.name} WHERE series_key = %s"
         low, high = driver_of(connection).execute(ends, (key,)).fetchall()[0]
-        found = self._select(connection, key, "block IN (%s, %s) ORDER BY block", low, high)
-        slots, _ = self._filled(*found)
+        slots = self._found(connection, "block IN (%s, %s) ORDER BY block", key, low, high)
         return (int(slots[0]), int(slots[-1]) + 1) if slots.size else None
 
     def clear(self, connection: Connection, key: int, before: int | None = None) -> None:
@@ -101,53 +117,66 @@ class BlockStore:
         old = query if before is None else query.where(self.table.c.block < before // self.size)
         connection.execute(old)
 
-    def _fetch(
-        self, connection: Connection, key: int, first: int, end: int
-    ) -> tuple[Ints, Records]:
-        clause = "block BETWEEN %s AND %s ORDER BY block"
-        return self._select(connection, key, clause, first // self.size, (end - 1) // self.size)
+    def _applied(self, edit: Edit, stored: dict[int, bytes]) -> tuple[Edited, dict[int, bytes]]:
+        """Also the new data of each block that changed, which is empty if it holds nothing."""
+        blocks = np.array(sorted({*stored, *(edit.slots // self.size).tolist()}), np.int64)
+        before, index = self._joined(stored, blocks.tolist()), self._slots_of(blocks)
+        low, high = index.searchsorted((edit.span.start, edit.span.stop))
+        old = _raw(before)
+        new = old.copy()
+        new[low:high] = _raw(self.blank)
+        new[self._places(blocks, edit.slots)] = _raw(edit.records)
+        # Compared as bytes, so that NaN equals NaN.
+        changed = low + (old[low:high] != new[low:high]).nonzero()[0]
+        after, data = new.view(before.dtype), {}
+        for row in set((changed // self.size).tolist()):
+            block = after[row * self.size : (row + 1) * self.size]
+            data[int(blocks[row])] = _raw(block).tobytes() if _is_filled(block).any() else b""
+        return Edited(index[changed], before.take(changed), after.take(changed)), data
 
-    def _select(
-        self, connection: Connection, key: int, clause: str, *arguments: int
-    ) -> tuple[Ints, Records]:
-        query = f"SELECT block, data FROM {self.table.name} WHERE series_key = %s AND {clause}"
-        rows = driver_of(connection).execute(query, (key, *arguments), binary=True).fetchall()
-        records = np.frombuffer(b"".join(row[1] for row in rows), self.blank.dtype)
-        return np.array([row[0] for row in rows], np.int64), records.reshape(-1, self.size)
+    def _fetch(self, connection: Connection, spans: Sequence[tuple[int, range]]) -> list[_Rows]:
+        bounds = [(key, s.start // self.size, (s.stop - 1) // self.size) for key, s in spans]
+        return fetch_each(connection, self._query("block BETWEEN %s AND %s ORDER BY block"), bounds)
 
-    def _save(self, connection: Connection, key: int, blocks: Ints, records: Records) -> None:
-        if blocks.size:
-            driver_of(connection).execute(
-                f"INSERT INTO {self.table.name} (series_key, block, data)"
-                " SELECT %s, * FROM unnest(%b::int4[], %b::bytea[])"
-                " ON CONFLICT (series_key, block) DO UPDATE SET data = excluded.data",
-                (key, blocks.tolist(), [block.tobytes() for block in records]),
-            )
+    def _found(self, connection: Connection, clause: str, *arguments: int) -> Ints:
+        """The slots that hold something, in the first two blocks that fit the clause."""
+        (rows,) = fetch_each(connection, self._query(f"{clause} LIMIT 2"), [arguments])
+        return self._filled(rows)[0]
 
-    def _blanks(self, blocks: int) -> Records:
-        data = bytearray(self.blank.tobytes()) * (blocks * self.size)
-        return np.frombuffer(data, self.blank.dtype).reshape(blocks, self.size)
+    def _query(self, clause: str) -> str:
+        return f"SELECT block, data FROM {self.table.name} WHERE series_key = %s AND {clause}"
+
+    def _joined(self, stored: dict[int, bytes], blocks: Sequence[int]) -> Records:
+        blank = self.blank.tobytes() * self.size
+        data = bytearray().join([stored.get(block, blank) for block in blocks])
+        return np.frombuffer(data, self.blank.dtype)
 
     def _slots_of(self, blocks: Ints) -> Ints:
-        return blocks[:, None] * self.size + np.arange(self.size)
+        return (blocks[:, None] * self.size + np.arange(self.size)).ravel()
 
-    def _filled(self, blocks: Ints, records: Records) -> tuple[Ints, Records]:
-        filled = ~np.isnan(self._leading(records))
-        return self._slots_of(blocks)[filled], records[filled]
+    def _places(self, blocks: Ints, slots: Ints) -> Ints:
+        """Where each slot lies in the joined blocks."""
+        return blocks.searchsorted(slots // self.size) * self.size + slots % self.size
 
-    def _leading(self, records: Records) -> NDArray[np.float64]:
-        names = self.blank.dtype.names or ()
-        return records[names[0]]
+    def _filled(self, rows: _Rows) -> tuple[Ints, Records]:
+        stored: dict[int, bytes] = dict(rows)
+        records = self._joined(stored, list(stored))
+        filled = _is_filled(records)
+        return self._slots_of(np.array(list(stored), np.int64))[filled], records[filled]
 
 
 def _raw(records: Records) -> Records:
     """Records as plain bytes, which copy many times faster than field by field."""
-    return records.view(f"V{records.itemsize}")
+    return records.view((np.void, records.itemsize))
+
+
+def _is_filled(records: Records) -> NDArray[np.bool_]:
+    names = records.dtype.names or ()
+    return np.asarray(~np.isnan(records[names[0]]))
 
 
 SLOT = np.dtype([("value", "<f8"), ("estimated", "?")])
 JUDGED = np.dtype([*UNJUDGED.dtype.descr, ("model_version", "<i4")])
-
 ISSUED = np.dtype([("value", "<f8"), ("lower", "<f8"), ("upper", "<f8"), ("model_version", "<i4")])
 
 next_slots = BlockStore(tables.next_slot_blocks, 48, np.array((np.nan, np.nan, np.nan, 0), ISSUED))

@@ -1,9 +1,11 @@
 """Connections to PostgreSQL."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, cast
 
 import psycopg
+from psycopg.abc import Params
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import InterfaceError, OperationalError
@@ -13,6 +15,7 @@ from app.errors import SetupError
 
 # What a caller sees while the database is away, full or overloaded.
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout, psycopg.OperationalError)
+_WORTH_A_PIPELINE = 2
 
 
 def conninfo(url: str, application: str = "metercast") -> str:
@@ -46,7 +49,30 @@ def open_database(url: str, application: str = "metercast") -> Engine:
 
 def driver_of(connection: Connection) -> psycopg.Connection[Any]:
     """The psycopg connection behind `connection`, in the same transaction."""
+    if not connection.in_transaction():
+        # Else `connection.commit()` would see nothing to commit.
+        connection.begin()
     return cast(psycopg.Connection[Any], connection.connection.dbapi_connection)
+
+
+def fetch_each(
+    connection: Connection, query: str, arguments: Sequence[Params]
+) -> list[list[tuple[Any, ...]]]:
+    """The rows that a query gives for each set of arguments, all in one round trip."""
+    cursor = driver_of(connection).cursor(binary=True)
+    if len(arguments) < _WORTH_A_PIPELINE:
+        return [cursor.execute(query, each).fetchall() for each in arguments]
+    cursor.executemany(query, arguments, returning=True)
+    return [result.fetchall() for result in cursor.results()]
+
+
+def execute_each(connection: Connection, statement: str, arguments: Sequence[Params]) -> None:
+    cursor = driver_of(connection).cursor()
+    if len(arguments) < _WORTH_A_PIPELINE:
+        for each in arguments:
+            cursor.execute(statement, each)
+    else:
+        cursor.executemany(statement, arguments)
 
 
 def is_disk_full(error: Exception) -> bool:

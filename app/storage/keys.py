@@ -26,8 +26,8 @@ class Key:
 
 _columns = [_table.c[field.name] for field in fields(Key)]
 _VALID = (
-    f"SELECT {', '.join(column.name for column in _columns)} FROM api_keys"
-    " WHERE digest = %s AND revoked_at IS NULL"
+    f"SELECT digest, {', '.join(column.name for column in _columns)} FROM api_keys"
+    " WHERE digest = ANY(%s) AND revoked_at IS NULL"
 )
 
 
@@ -36,8 +36,9 @@ def add(connection: Connection, name: str, scope: Scope, digest: bytes) -> Key:
     return Key(*connection.execute(query).one())
 
 
-def find_valid(engine: Engine, digest: bytes) -> Key | None:
-    return next((Key(*row) for row in look_up(engine, _VALID, digest)), None)
+def find_valid(engine: Engine, digests: list[bytes]) -> list[Key | None]:
+    found = {row[0]: Key(*row[1:]) for row in look_up(engine, _VALID, list(set(digests)))}
+    return [found.get(digest) for digest in digests]
 
 
 def every(connection: Connection) -> list[Key]:

@@ -1,14 +1,14 @@
 """Raw readings, moved between PostgreSQL and NumPy in binary. Writers hold the series' lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, Row, select
 
 from app.storage import tables
-from app.storage.database import driver_of
+from app.storage.database import driver_of, execute_each, fetch_each
 from app.times import to_datetime
 from models.readings import Readings
 
@@ -25,6 +25,7 @@ _COPIED = np.dtype(
 )
 _COPY_HEADER = b"PGCOPY\n\xff\r\n\x00" + bytes(8)
 _COPY_TRAILER = b"\xff\xff"
+_WORTH_A_COPY = 16  # it takes two round trips
 
 _PACK = "string_agg(timestamptz_send(time) || float8send(value) || int2send(quality), '')"
 _OF_SERIES = "SELECT time, value, quality FROM readings WHERE series_key = %(key)s"
@@ -51,30 +52,40 @@ _RECORD = """
 """
 
 
+class Around(NamedTuple):
+    """A series' readings from `start` up to `end`, and `margin` more on each side."""
+
+    key: int
+    start: int
+    end: int
+    margin: int
+
+
 def page(connection: Connection, key: int, start: int, end: int, limit: int) -> Readings:
-    return _fetch(connection, _PAGE, start, end, key=key, limit=limit)
+    return _fetch(connection, _PAGE, [_span(key, start, end) | {"limit": limit}])[0]
 
 
-def around(connection: Connection, key: int, start: int, end: int, margin: int) -> Readings:
-    """The readings from `start` up to `end`, and `margin` more on each side."""
-    return _fetch(connection, _AROUND, start, end, key=key, margin=margin)
+def around(connection: Connection, wanted: Sequence[Around]) -> list[Readings]:
+    arguments = [_span(key, start, end) | {"margin": margin} for key, start, end, margin in wanted]
+    return _fetch(connection, _AROUND, arguments)
 
 
-def add(connection: Connection, key: int, readings: Readings) -> None:
+def add(connection: Connection, by_key: Mapping[int, Readings]) -> None:
     """Store readings whose times are all new."""
-    if not len(readings):
+    counts = [len(each) for each in by_key.values()]
+    if sum(counts) < _WORTH_A_COPY:
+        few = [
+            (key, to_datetime(time), value, quality)
+            for key, each in by_key.items()
+            for time, value, quality in zip(
+                each.times.tolist(), each.values.tolist(), each.quality.tolist(), strict=True
+            )
+        ]
+        execute_each(connection, "INSERT INTO readings VALUES (%s, %s, %s, %s)", few)
         return
-    if len(readings) == 1:
-        # COPY takes two round trips.
-        time, value, quality = (
-            to_datetime(int(readings.times[0])),
-            readings.values[0],
-            readings.quality[0],
-        )
-        insert = "INSERT INTO readings VALUES (%s, %s, %s, %s)"
-        driver_of(connection).execute(insert, (key, time, float(value), int(quality)))
-        return
-    rows = np.full(len(readings), np.array((4, 4, key, 8, 0, 8, 0, 2, 0), _COPIED))
+    readings = Readings.join(list(by_key.values()))
+    rows = np.full(len(readings), np.array((4, 4, 0, 8, 0, 8, 0, 2, 0), _COPIED))
+    rows["key"] = np.repeat(list(by_key), counts)
     rows["time"] = readings.times - _POSTGRES_EPOCH
     rows["value"] = readings.values
     rows["quality"] = readings.quality
@@ -111,9 +122,15 @@ def _columns(key: int, readings: Readings) -> dict[str, Any]:
     }
 
 
-def _fetch(connection: Connection, query: str, start: int, end: int, **rest: int) -> Readings:
-    arguments = {"start": to_datetime(start), "end": to_datetime(end), **rest}
-    found = driver_of(connection).execute(query, arguments, binary=True).fetchall()[0][0]
-    rows = np.frombuffer(found or b"", _FETCHED)
-    readings = Readings.of(rows["time"] + _POSTGRES_EPOCH, rows["value"], rows["quality"])
-    return readings[np.argsort(readings.times, kind="stable")]
+def _span(key: int, start: int, end: int) -> dict[str, Any]:
+    return {"key": key, "start": to_datetime(start), "end": to_datetime(end)}
+
+
+def _fetch(connection: Connection, query: str, arguments: list[dict[str, Any]]) -> list[Readings]:
+    return [_unpacked(rows[0][0] or b"") for rows in fetch_each(connection, query, arguments)]
+
+
+def _unpacked(data: bytes) -> Readings:
+    rows = np.frombuffer(data, _FETCHED)
+    rows = rows.take(rows["time"].argsort(kind="stable"))
+    return Readings.of(rows["time"] + _POSTGRES_EPOCH, rows["value"], rows["quality"])

@@ -1,37 +1,30 @@
 """The series table. A series' row is also the lock on everything that belongs to it."""
 
+import json
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cache, lru_cache
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any, Literal
 
-import msgspec
-from psycopg.types.json import Jsonb
-from sqlalchemy import Connection, Engine, Executable, Row, bindparam, delete, func, select, text
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Connection, Engine, delete, func, select
 
 from app.series_settings import SeriesSettings
 from app.storage import tables
-from app.storage.database import driver_of, look_up
+from app.storage.database import driver_of, execute_each, fetch_each, look_up
 from models.grid import Grid
 
-_table = tables.series
-_by_id = select(_table).where(_table.c.id == bindparam("id"))
-_locked_by_id = _by_id.with_for_update(key_share=True)
-_named = (
-    select(_table)
-    .where(text("id = ANY(:names) OR settings ->> 'tag' = ANY(:names)"))
-    .order_by(_table.c.key)
-)
+Clock = Literal["judge_at", "prepare_at", "train_at", "silent_at"]
+
 _CREATION_LOCK = 0x6D65_7465_7273
 
 
 @dataclass(frozen=True)
 class Series:
+    settings: SeriesSettings
     key: int
     id: str
-    settings: SeriesSettings
     created_at: datetime
     last_reading: datetime | None
     first_slot: int | None
@@ -41,6 +34,8 @@ class Series:
     setup: int  # rises with every change of settings that calls for a new model
     judged_until: int | None
     judge_at: datetime | None
+    prepare_at: datetime | None  # when to work out the next slot's forecast and expectation
+    expectation: bytes | None  # a new `revision` drops it, unless its writer passes it on
     untrained_slots: int  # slots that came or changed since `last_training`
     last_training: datetime | None  # when one last began, whatever came of it
     train_at: datetime | None
@@ -57,91 +52,116 @@ class Series:
         return self.settings.grid
 
 
+# Every reading passes here twice, so these statements go to the driver as they are.
+_COLUMNS = ", ".join(["settings::text", *(field.name for field in fields(Series)[1:])])
+_SELECT = f"SELECT {_COLUMNS} FROM series"
+_LOCK = "FOR NO KEY UPDATE"
+_CLAIM = f"{_LOCK} SKIP LOCKED"
+
+
 def find(connection: Connection, series_id: str, *, lock: bool = False) -> Series | None:
-    row = connection.execute(_locked_by_id if lock else _by_id, {"id": series_id}).first()
-    return _series(row) if row else None
+    return next(iter(_where(connection, "id = %s", series_id, lock=lock)), None)
 
 
-def revisions(engine: Engine, series_id: str) -> list[tuple[Any, ...]]:
-    """The identity and revision of a series, and of each of its covariates."""
-    query = """
-        SELECT key, created_at, revision FROM series WHERE id = ANY(ARRAY(
-            SELECT jsonb_array_elements_text(settings -> 'covariates') FROM series WHERE id = %s
-        ) || %s::text)
-    """
-    return look_up(engine, query, series_id, series_id)
-
-
-def find_many(connection: Connection, ids: Sequence[str]) -> dict[str, Series]:
-    rows = connection.execute(select(_table).where(_table.c.id.in_(ids))) if ids else ()
-    return {row.id: _series(row) for row in rows}
+def find_many(connection: Connection, ids: Collection[str]) -> dict[str, Series]:
+    found = _where(connection, "id = ANY(%s)", list(ids)) if ids else ()
+    return {each.id: each for each in found}
 
 
 def find_keyed(
     connection: Connection, keys: Collection[int], *, lock: bool = False
 ) -> dict[int, Series]:
-    query = select(_table).where(_table.c.key.in_(keys))
-    rows = connection.execute(query.with_for_update(key_share=True) if lock else query)
-    return {row.key: _series(row) for row in rows}
+    return {each.key: each for each in _where(connection, "key = ANY(%s)", list(keys), lock=lock)}
 
 
 def find_named(connection: Connection, names: list[str], *, lock: bool) -> list[Series]:
     """Those with one of the names as id or tag, oldest first, which is the order of locking."""
-    query = _named.with_for_update(key_share=True) if lock else _named
-    return [_series(row) for row in connection.execute(query, {"names": names})]
+    named = "id = ANY(%s) OR settings ->> 'tag' = ANY(%s) ORDER BY key"
+    return _where(connection, named, names, names, lock=lock)
+
+
+def page(connection: Connection, after: str, limit: int) -> list[Series]:
+    return _where(connection, "id > %s ORDER BY id LIMIT %s", after, limit)
+
+
+def claim(connection: Connection, ids: Collection[str]) -> dict[str, Series]:
+    """Lock those of the series that exist and are not in use."""
+    found = fetch_each(connection, f"{_SELECT} WHERE id = %s {_CLAIM}", [(each,) for each in ids])
+    return {each.id: each for rows in found for each in map(_series, rows)}
+
+
+def claim_due(
+    connection: Connection, clock: Clock, limit: int, overdue: timedelta = timedelta(0)
+) -> list[Series]:
+    """Lock series whose time on that clock has come, passing over those in use."""
+    due = f"{clock} <= now() - %s ORDER BY {clock} LIMIT {limit:d} {_CLAIM}"
+    return _where(connection, due, overdue)
+
+
+def revisions(engine: Engine, ids: Collection[str]) -> list[tuple[Any, ...]]:
+    """For each series, a row of its id with its own identity and revision, and its covariates'."""
+    query = """
+        SELECT asked, source.* FROM json_array_elements_text(%s) AS asked, LATERAL (
+            SELECT key, created_at, revision FROM series WHERE id = ANY(ARRAY(
+                SELECT jsonb_array_elements_text(settings -> 'covariates')
+                FROM series WHERE id = asked
+            ) || asked) ORDER BY key
+        ) AS source
+    """
+    return look_up(engine, query, json.dumps(list(ids)))
 
 
 def lock_creation(connection: Connection) -> None:
     connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
 
 
-def page(connection: Connection, after: str, limit: int) -> list[Series]:
-    query = select(_table).where(_table.c.id > after).order_by(_table.c.id).limit(limit)
-    return [_series(row) for row in connection.execute(query)]
-
-
 def create(connection: Connection, series_id: str, settings: SeriesSettings) -> Series | None:
     """None if the id is taken."""
-    query = insert(_table).values(id=series_id, settings=settings.model_dump(mode="json"))
-    row = connection.execute(query.on_conflict_do_nothing().returning(_table)).first()
-    return _series(row) if row else None
+    insert = "INSERT INTO series (id, settings) VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING "
+    row = driver_of(connection).execute(insert + _COLUMNS, (series_id, settings.model_dump_json()))
+    return next(map(_series, row), None)
 
 
-def change(connection: Connection, series: Series, **fields: Any) -> Series:
+def change(connection: Connection, series: Series, **values: Any) -> Series:
     """Store new values for some fields of a locked series."""
-    changed = replace(series, **fields)
-    if "settings" in fields:
-        fields["settings"] = Jsonb(changed.settings.model_dump(mode="json"))
-    # Every write passes here. `replace` has checked that the names are columns.
-    assignments = ", ".join(f"{name} = %s" for name in fields)
-    statement = f"UPDATE series SET {assignments} WHERE key = %s"
-    driver_of(connection).execute(statement, (*fields.values(), series.key))
+    return change_each(connection, [(series, values)])[0]
+
+
+def change_each(
+    connection: Connection, changes: Sequence[tuple[Series, dict[str, Any]]]
+) -> list[Series]:
+    changed, alike = [], defaultdict(list)
+    for series, values in changes:
+        if "revision" in values:
+            values = {"expectation": None, **values}
+        # This also checks that the names are columns.
+        changed.append(replace(series, **values))
+        if "settings" in values:
+            values = {**values, "settings": values["settings"].model_dump_json()}
+        alike[tuple(values)].append((*values.values(), series.key))
+    for names, arguments in alike.items():
+        assignments = ", ".join(f"{name} = %s" for name in names)
+        execute_each(connection, f"UPDATE series SET {assignments} WHERE key = %s", arguments)
     return changed
 
 
 def remove(connection: Connection, series: Series) -> None:
     connection.execute(delete(tables.readings).where(tables.readings.c.series_key == series.key))
-    connection.execute(delete(_table).where(_table.c.key == series.key))
+    connection.execute(delete(tables.series).where(tables.series.c.key == series.key))
 
 
-def claim_due(connection: Connection, clock: str, limit: int) -> list[Series]:
-    """Lock series whose time in the column `clock` has come, passing over those in use."""
-    return [_series(row) for row in connection.execute(_due(clock, limit))]
+def _where(
+    connection: Connection, clause: str, *arguments: object, lock: bool = False
+) -> list[Series]:
+    query = f"{_SELECT} WHERE {clause} {_LOCK if lock else ''}"
+    return [_series(row) for row in fetch_each(connection, query, [arguments])[0]]
 
 
-@cache
-def _due(clock: str, limit: int) -> Executable:
-    due = _table.c[clock]
-    query = select(_table).where(due <= func.now()).order_by(due).limit(limit)
-    return query.with_for_update(key_share=True, skip_locked=True)
-
-
-def _series(row: Row[Any]) -> Series:
-    fields = row._asdict()
-    return Series(**{**fields, "settings": _settings(msgspec.json.encode(fields["settings"]))})
+def _series(row: tuple[Any, ...]) -> Series:
+    return Series(_settings(row[0]), *row[1:])
 
 
 @lru_cache(maxsize=2048)
-def _settings(document: bytes) -> SeriesSettings:
+def _settings(document: str) -> SeriesSettings:
     """Settings seldom change, and carry what is worked out from them, such as the grid."""
-    return SeriesSettings.model_validate(msgspec.json.decode(document))
+    return SeriesSettings.model_validate_json(document)

@@ -16,16 +16,16 @@ from threading import Event, Thread
 from sqlalchemy import Engine
 
 from app.config import Config
-from app.services import housekeeping, judge, train
+from app.services import housekeeping, train
 from app.services.anomalies import silence
 from app.storage import schema
 from app.storage.database import UNAVAILABLE, is_active, open_database
-from app.worker import deliveries, queue
+from app.worker import deliveries, judging, queue
 from app.worker.children import Children
 
 # A chore returns whether more work may be waiting. If not, it rests for these seconds.
 _CHORES: dict[Callable[[Engine], bool], float] = {
-    judge.judge_next_due: 0.2,
+    judging.judge_or_prepare: 0.2,
     train.queue_due: 0.5,
     silence.open_due: 0.5,
     deliveries.start_due: 0,

@@ -5,7 +5,7 @@ def test_a_spent_client_waits_for_its_next_call_and_saves_up_no_more_than_the_co
     limit = RateLimit(2, 60)
     assert [limit.take("a", 0) for _ in range(3)] == [0, 0, 30]
     assert limit.take("b", 0) == 0
-    assert limit.is_spent("a", 29)
+    assert limit.take("a", 15) == 15
     assert limit.take("a", 30) == 0
     assert [limit.take("a", 9999) for _ in range(3)] == [0, 0, 30]
 

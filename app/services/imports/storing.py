@@ -149,6 +149,7 @@ def _count(entry: ImportedSeries, receipt: ingest.Receipt) -> None:
     entry.stored += receipt.stored
     entry.unchanged += receipt.unchanged
     entry.corrected += receipt.corrected
-    if receipt.span:
-        first, entry.last = (local(to_datetime(time), receipt.series.grid) for time in receipt.span)
+    if len(receipt.readings):
+        span = receipt.readings.times[[0, -1]].tolist()
+        first, entry.last = (local(to_datetime(time), receipt.series.grid) for time in span)
         entry.first = entry.first or first

@@ -13,9 +13,9 @@ from app.formats.rows import excerpt
 from app.formats.tables import TableOptions
 from app.formats.tables.named import read_columns
 from app.series_settings import Text
-from app.services.ingest import LARGEST_VALUE
 from app.services.planning import studies
 from app.services.progress import reporter
+from app.services.screening import LARGEST_VALUE
 from app.storage.jobs import Job
 from models.forecasting.interface import State
 from models.panel import VARIANTS, CannotPlan, Panel, check, plan

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    LargeBinary,
     SmallInteger,
     Table,
     Text,
@@ -49,9 +50,12 @@ series = Table(
     Column("heard_at", Time),
     counter("usual_pause"),
     Column("silent_at", Time),
+    Column("prepare_at", Time),
+    Column("expectation", LargeBinary),
     Index("series_to_miss", "silent_at", postgresql_where=text("silent_at IS NOT NULL")),
     Index("series_by_tag", text("(settings ->> 'tag')"), postgresql_using="hash"),
     Index("series_to_judge", "judge_at", postgresql_where=text("judge_at IS NOT NULL")),
+    Index("series_to_prepare", "prepare_at", postgresql_where=text("prepare_at IS NOT NULL")),
     Index("series_to_train", "train_at", postgresql_where=text("train_at IS NOT NULL")),
 )
 

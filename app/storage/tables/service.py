@@ -11,6 +11,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -31,6 +32,7 @@ jobs = Table(
     stamp("created_at"),
     Column("finished_at", Time),
     Index("jobs_of_series", "series_key", "created_at"),
+    Index("jobs_queued", "created_at", postgresql_where=text("status = 'queued'")),
 )
 
 
