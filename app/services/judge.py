@@ -20,6 +20,7 @@ from app.times import now
 _AT_ONCE = 250
 # One turn holds the series' lock, and the worker, for a fraction of a second.
 _SLOTS_PER_TURN = 1000
+_BEHIND = timedelta(seconds=1)
 _RETRY_AFTER = timedelta(minutes=1)
 
 _log = logging.getLogger(__name__)
@@ -100,7 +101,9 @@ def _take_turn(connection: Connection, series: Series) -> Series:
     first = min(first, end)
     if start < end:
         detection.judge(connection, series, record, model, range(start, end), first)
-    if record and model:
+    # While alarms wait, a missing forecast of the last slot is left to the preparation.
+    hurried = start + 1 == last and now() - (series.judge_at or now()) > _BEHIND
+    if record and model and not hurried:
         issued.issue(connection, series, record, model, first, end)
     return storage.series.change(connection, series, **_judged_until(series, end))
 
@@ -120,6 +123,7 @@ def _prepare(connection: Connection, series: Series) -> Series:
     if slot is not None and slot == series.end_slot:
         record, _ = models.serving_at(connection, series, slot)
         if record and (model := models.load(connection, series, record)):
-            issued.issue(connection, series, record, model, slot, slot + 1)
+            first = max(slot - series.grid.per_day, record.serves_from or slot)
+            issued.issue(connection, series, record, model, first, slot + 1)
             expectation = expectations.work_out(connection, series, record, model, slot)
     return storage.series.change(connection, series, prepare_at=None, expectation=expectation)
