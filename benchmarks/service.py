@@ -22,7 +22,7 @@ from app.formats.json_readings import MAX_READINGS
 from app.storage.cluster import cluster_url
 from models.arrays import Floats, Ints
 
-_PATIENCE = 300
+_PATIENCE = 600
 _Found = TypeVar("_Found")
 
 

@@ -1,5 +1,6 @@
-"""Measure the service under a fleet's load. The argument is the number of series."""
+"""Measure the service under a fleet's load."""
 
+import argparse
 import os
 import socket
 import subprocess
@@ -11,46 +12,64 @@ from contextlib import contextmanager
 import numpy as np
 
 from benchmarks.load import wire
-from benchmarks.load.fleet import YEAR, Fleet
+from benchmarks.load.fleet import LINES_PER_WRITE, YEAR, Fleet
 from benchmarks.service import running, wait_for
 from benchmarks.table import markdown
 
 Row = tuple[str, str, str, str]
 
-_HOURS = 3
+_FEW_CLIENTS, _MANY_CLIENTS = 4, 32
 _REPEATS = 3
 _TRAININGS = 16
 
 
-def main(size: int) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("series", type=int, nargs="?", default=2000)
+    parser.add_argument("--hours-only", action="store_true", help="only the top of the hour")
+    options = parser.parse_args()
+    others = (
+        () if options.hours_only else (_repeats, _long_history, _while_retraining, _two_workers)
+    )
     with running() as service:
         fleet = Fleet(service)
-        fleet.add("one", YEAR)
-        fleet.add("ten", 10 * YEAR)
-        names = fleet.copies("one", size)
+        fleet.add("live", YEAR)
+        names = fleet.copies("live", options.series)
         rows = []
-        for measure in (_top_of_the_hour, _repeats, _long_history, _while_retraining, _two_workers):
+        for measure in (_top_of_the_hour, *others):
             for row in measure(fleet, names):
                 print(row, file=sys.stderr)
                 rows.append(row)
-            fleet.settle()
+            fleet.wait_until_prepared()
     print(markdown(("Measure", "Result", "Must reach", "Aim for"), rows))
 
 
 def _top_of_the_hour(fleet: Fleet, names: list[str]) -> Iterator[Row]:
-    seconds, memory = [], []
-    for _ in range(_HOURS):
-        readings, started = [fleet.next_reading(name) for name in names], time.perf_counter()
-        stored = wire.duration(fleet.port, readings)
+    def singly() -> list[bytes]:
+        return [fleet.next_reading(name) for name in names]
+
+    def as_lines() -> list[bytes]:
+        starts = range(0, len(names), LINES_PER_WRITE)
+        return [fleet.next_lines(names[at : at + LINES_PER_WRITE]) for at in starts]
+
+    fleet.drop_expectations()
+    preparing, memory = [], []
+    for label, make, clients in (
+        ("with no limits ready and no model loaded", singly, _FEW_CLIENTS),
+        (f"a request each, from {_FEW_CLIENTS} clients", singly, _FEW_CLIENTS),
+        (f"a request each, from {_MANY_CLIENTS} clients", singly, _MANY_CLIENTS),
+        ("as line protocol", as_lines, 1),
+    ):
+        requests, started = make(), time.perf_counter()
+        wire.duration(fleet.port, requests, clients)
         fleet.wait_until_judged()
-        seconds.append(time.perf_counter() - started)
-        fleet.settle()
-        family = fleet.service.process, *fleet.service.process.children()
-        memory.append(sum(p.memory_info().rss for p in family if "app" in p.cmdline()) / 2**20)
-    label = f"Top of the hour, {len(names):,} series stored and judged, s"
-    yield label, f"{np.mean(seconds[1:]):.1f}", "≤ 30", "10,000 in 20"
-    yield "The same just after a start, s", f"{seconds[0]:.1f}", "", ""
-    yield "Stored alone, s", f"{stored:.1f}", "", ""
+        judged = time.perf_counter()
+        fleet.wait_until_prepared()
+        preparing.append(time.perf_counter() - judged)
+        memory.append(fleet.megabytes())
+        seconds = f"{judged - started:.1f}"
+        yield f"{len(names):,} series {label}, s", seconds, "2,000 in 30", "10,000 in 20"
+    yield "Preparing for the next hour, s", ", ".join(f"{s:.0f}" for s in preparing), "", ""
     yield "API and worker after each hour, MB", ", ".join(f"{m:.0f}" for m in memory), "flat", ""
 
 
@@ -60,12 +79,12 @@ def _repeats(fleet: Fleet, names: list[str]) -> Iterator[Row]:
         listener.listen()
         number, port = listener.fileno(), listener.getsockname()[1]
         with _process("benchmarks.load.empty", str(number), pass_fds=(number,)):
-            empty, ours = [wire.request("/", "")] * 3000, [fleet.forecast("one")] * 1000
-            wire.duration(port, empty[:100])
+            empty, ours = [wire.request("/", "")] * 3000, [fleet.forecast("live")] * 3000
+            wire.duration(port, empty[:100], _FEW_CLIENTS)
             rates = [
                 (
-                    len(empty) / wire.duration(port, empty),
-                    len(ours) / wire.duration(fleet.port, ours),
+                    len(empty) / wire.duration(port, empty, _FEW_CLIENTS),
+                    len(ours) / wire.duration(fleet.port, ours, _FEW_CLIENTS),
                 )
                 for _ in range(_REPEATS)
             ]
@@ -75,6 +94,8 @@ def _repeats(fleet: Fleet, names: list[str]) -> Iterator[Row]:
 
 
 def _long_history(fleet: Fleet, names: list[str]) -> Iterator[Row]:
+    fleet.add("one", YEAR, days_ago=7)
+    fleet.add("ten", 10 * YEAR, days_ago=7)
     requests = [
         each
         for _ in range(100)
@@ -93,6 +114,7 @@ def _while_retraining(fleet: Fleet, names: list[str]) -> Iterator[Row]:
         return list(np.quantile(seconds, 0.99, axis=0))
 
     idle = p99()
+    fleet.wait_until_prepared()
     fleet.retrain(names[:40])
     wait_for(lambda: fleet.jobs_left() < 40, "training")
     busy = p99()
@@ -137,4 +159,4 @@ def _process(*command: str, pass_fds: tuple[int, ...] = (), **settings: str) -> 
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
+    main()

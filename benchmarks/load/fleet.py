@@ -1,5 +1,6 @@
-"""A synthetic fleet of hourly series with models."""
+"""A synthetic fleet of live hourly series with models."""
 
+import time
 from collections import Counter
 
 import numpy as np
@@ -10,10 +11,13 @@ from app.storage import tables
 from benchmarks.load import wire
 from benchmarks.service import Service, iso, wait_for
 from models.arrays import Floats, Ints
+from models.grid import DAY, HOUR
 
 YEAR = 8760
-_END = 1_735_725_600  # 2025-01-01 11:00 in Rome
+LINES_PER_WRITE = 1000  # Telegraf's default
 _COPIED_READINGS = 200
+# So many readings deviate, and need a full turn.
+_DEVIATING, _SURPLUS = 0.05, 5.0
 _OWNED = tables.slot_blocks, tables.verdict_blocks, tables.next_slot_blocks, tables.daily_forecasts
 
 
@@ -24,31 +28,44 @@ class Fleet:
         # A stored key, which is looked up for each request as a real client's is.
         made = service.client.call("POST", "/v1/keys", json={"scope": "write"})
         self._authorization = f"Bearer {made['key']}"
+        self._first: dict[str, int] = {}
         self._sent: Counter[str] = Counter()
         self._noise = np.random.default_rng(0)
 
-    def add(self, name: str, hours: int) -> None:
-        """A series with a model, and four weeks of verdicts."""
-        client, past = self.service.client, np.arange(-hours, 0)
-        client.configure(name, timezone="Europe/Rome", retrain_every=None)
-        client.feed(name, _END + past[:-672] * 3600, self._flow(past[:-672]))
+    def add(self, name: str, hours: int, days_ago: int = 0) -> None:
+        """A series with a model, and four weeks of verdicts.
+
+        Its next reading is of 02:00, so that the fourth from there ends a night.
+        """
+        first = (int(time.time()) - 14 * HOUR) // DAY * DAY + 2 * HOUR - days_ago * DAY
+        client, past = self.service.client, first + np.arange(-hours, 0) * HOUR
+        client.configure(name, timezone="UTC", holidays={"country": "IT"}, retrain_every=None)
+        client.feed(name, past[:-672], self._flow(past[:-672]))
         client.train(name)
-        client.feed(name, _END + past[-672:] * 3600, self._flow(past[-672:]))
-        wait_for(lambda: not self.count("series WHERE judge_at IS NOT NULL"), "judging")
+        client.feed(name, past[-672:], self._flow(past[-672:]))
+        client.configure(name, retrain_every="P1D")
+        self._first[name] = first
+        self.wait_until_prepared()
 
     def copies(self, name: str, count: int) -> list[str]:
         """Copied in the database, as training thousands would outlast the benchmark."""
-        own = [sql.Identifier(c.name) for c in tables.series.c if c.name not in ("key", "id")]
+        apart = "key", "id", "settings"
+        same = sql.SQL(", ").join(
+            sql.Identifier(c.name) for c in tables.series.c if c.name not in apart
+        )
         insert = sql.SQL(
-            "INSERT INTO series (id, {0}) SELECT id || '-' || n, {0}"
+            "INSERT INTO series (id, settings, {0}) SELECT id || '-' || n,"
+            " settings || jsonb_build_object('tag', id || '-' || n || ' flow'), {0}"
             " FROM series, generate_series(1, %s) AS n WHERE id = %s RETURNING id"
-        ).format(sql.SQL(", ").join(own))
+        ).format(same)
         names = [row[0] for row in self._sql.execute(insert, (count, name))]
+        first = self._first[name]
+        self._first |= dict.fromkeys(names, first)
         for table in (*_OWNED, tables.models, tables.readings):
             rest = sql.SQL(", ").join(sql.Identifier("t", c.name) for c in list(table.c)[1:])
             recent = {
-                tables.readings: f"time > to_timestamp({_END - _COPIED_READINGS * 3600})",
-                tables.daily_forecasts: f"origin > {_END // 3600 - 48}",
+                tables.readings: f"time > to_timestamp({first - _COPIED_READINGS * HOUR})",
+                tables.daily_forecasts: f"origin > {first // HOUR - 48}",
             }.get(table, "true")
             copy = sql.SQL(
                 "INSERT INTO {} SELECT s.key, {} FROM {} t, series s WHERE s.id = ANY(%s)"
@@ -60,11 +77,14 @@ class Fleet:
         return names
 
     def next_reading(self, name: str, query: str = "") -> bytes:
-        hour = self._sent[name]
-        self._sent[name] += 1
-        reading = {"time": iso(_END + hour * 3600), "value": float(self._flow(np.array([hour]))[0])}
-        path = f"/v1/series/{name}/readings{query}"
-        return wire.request(path, self._authorization, {"readings": [reading]})
+        second, value = self._next(name)
+        body = {"readings": [{"time": iso(second), "value": value}]}
+        return wire.request(f"/v1/series/{name}/readings{query}", self._authorization, body)
+
+    def next_lines(self, names: list[str]) -> bytes:
+        readings = zip(names, map(self._next, names), strict=True)
+        lines = (f"{name} flow={value} {second}" for name, (second, value) in readings)
+        return wire.request("/api/v2/write?precision=s", self._authorization, "\n".join(lines))
 
     def forecast(self, name: str) -> bytes:
         return wire.request(f"/v1/series/{name}/forecast", self._authorization)
@@ -73,11 +93,16 @@ class Fleet:
         return int(self._sql.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0])
 
     def wait_until_judged(self) -> None:
-        wait_for(lambda: not self.count("series WHERE judged_until < end_slot"), "judging")
+        wait_for(lambda: not self._any("judge_at IS NOT NULL"), "judging")
+        if self._any("judged_until < end_slot"):
+            raise RuntimeError("A slot was left without its verdict.")
 
-    def settle(self) -> None:
-        """Drop the follow-up work of the last measure, so that the next starts idle."""
-        self._sql.execute("UPDATE series SET judge_at = NULL WHERE judged_until = end_slot")
+    def wait_until_prepared(self) -> None:
+        wait_for(lambda: not self._any("judge_at IS NOT NULL OR prepare_at IS NOT NULL"), "a lull")
+
+    def drop_expectations(self) -> None:
+        """As when every series' weather has changed since its last reading."""
+        self._sql.execute("UPDATE series SET expectation = NULL")
 
     def retrain(self, names: list[str]) -> None:
         for name in names:
@@ -86,5 +111,18 @@ class Fleet:
     def jobs_left(self) -> int:
         return self.count("jobs WHERE finished_at IS NULL")
 
-    def _flow(self, hours: Ints) -> Floats:
-        return 20 + 5 * np.sin(hours * np.pi / 12) + self._noise.normal(0, 0.3, len(hours))
+    def megabytes(self) -> float:
+        family = self.service.process, *self.service.process.children()
+        return sum(p.memory_info().rss for p in family if "app" in p.cmdline()) / 2**20
+
+    def _any(self, condition: str) -> bool:
+        return bool(self.count(f"(SELECT FROM series WHERE {condition} LIMIT 1) AS found"))
+
+    def _next(self, name: str) -> tuple[int, float]:
+        second = self._first[name] + self._sent[name] * HOUR
+        self._sent[name] += 1
+        surplus = _SURPLUS * (self._noise.random() < _DEVIATING)
+        return second, float(self._flow(np.array([second]))[0]) + surplus
+
+    def _flow(self, seconds: Ints) -> Floats:
+        return 20 - 5 * np.cos(seconds * 2 * np.pi / DAY) + self._noise.normal(0, 0.3, len(seconds))
