@@ -1,9 +1,7 @@
 """Measure the rules for slow faults on the ten districts, and print the tables."""
 
-import argparse
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from timeit import timeit
 
 import numpy as np
@@ -62,9 +60,7 @@ class Tally:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path)
-    data = districts.load(parser.parse_args().data_dir)
+    data = districts.load()
     rows = []
     for period, held_out in (("Earlier", False), ("Last 26 weeks", True)):
         total, mostly = Tally(), 0

@@ -1,7 +1,6 @@
-"""Run as `python -m benchmarks.alarms DATA_DIR`."""
+"""Run as `python -m benchmarks.alarms`."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
@@ -18,11 +17,10 @@ _SETTINGS = (0.2, 3.0, 10.0)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure false alarms and caught bursts.")
-    parser.add_argument("data_dir", type=Path)
     parser.add_argument("--earlier", action="store_true", help="judge the 26 weeks before the last")
     arguments = parser.parse_args()
     ours, plain, fitted = [], [], []
-    for number, whole in enumerate(districts.load(arguments.data_dir).values()):
+    for number, whole in enumerate(districts.load().values()):
         history = whole.before(whole.end - _JUDGED * arguments.earlier)
         start = history.end - _JUDGED
         model = Backprop().fit(districts.known_at(history, start), seed=0)
