@@ -1,6 +1,5 @@
 """The ten districts of the Battle of Water Demand Forecasting (Alvisi et al. 2025, CC BY 4.0)."""
 
-from dataclasses import replace
 from datetime import date, datetime, time
 from typing import get_args
 from zoneinfo import ZoneInfo
@@ -44,10 +43,3 @@ def midnight(day: str) -> int:
 
 def values_from(history: History, slot: int, count: int) -> Floats:
     return history.since(slot).values[:count]
-
-
-def known_at(history: History, origin: int, ahead: int = 0) -> History:
-    """The values before `origin`, with covariates that reach `ahead` slots further."""
-    reach = origin + ahead - history.first
-    covariates = tuple(replace(each, values=each.values[:reach]) for each in history.covariates)
-    return replace(history.before(origin), covariates=covariates)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -74,14 +74,7 @@ def backtest(
 
 
 def _known_at(history: History, origin: int, plan: Plan) -> History:
-    return history.before(origin) if plan.future_covariates else as_known_at(history, origin)
-
-
-def as_known_at(history: History, slot: int) -> History:
-    """The history before `slot`, with its covariates cut there too."""
-    count = max(slot - history.first, 0)
-    covariates = tuple(replace(each, values=each.values[:count]) for each in history.covariates)
-    return replace(history.before(slot), covariates=covariates)
+    return history.before(origin) if plan.future_covariates else history.known_at(origin)
 
 
 def _trial(method: Method, past: History, plan: Plan) -> tuple[Floats | str, float]:

@@ -42,6 +42,12 @@ class History:
     def before(self, slot: int) -> "History":
         return replace(self, values=self.values[: max(slot - self.first, 0)])
 
+    def known_at(self, slot: int, ahead: int = 0) -> "History":
+        """The values before `slot`, with covariates that reach only `ahead` slots further."""
+        count = max(slot + ahead - self.first, 0)
+        covariates = tuple(replace(each, values=each.values[:count]) for each in self.covariates)
+        return replace(self.before(slot), covariates=covariates)
+
     def since(self, slot: int) -> "History":
         skip = max(slot - self.first, 0)
         covariates = tuple(replace(each, values=each.values[skip:]) for each in self.covariates)

@@ -12,7 +12,6 @@ from app.services import history
 from app.storage.blocks import Edit
 from app.storage.models import ModelRecord
 from app.storage.series import Series
-from models.backtest import as_known_at
 from models.forecasting.interface import Model
 from models.grid import DAY
 
@@ -76,7 +75,7 @@ def _issue_daily(
     known = history.load(connection, series, int(due[0]) - model.lookback, int(due[-1]), HORIZON)
     for origin in due.tolist():
         # Covariates that have come since a past origin would be a look at its future.
-        past = known if origin == series.end_slot else as_known_at(known, origin)
+        past = known if origin == series.end_slot else known.known_at(origin)
         forecast = model.predict(past, HORIZON)
         curves = np.array([forecast.value, *forecast.band(LEVEL)])
         storage.forecasts.add(connection, series.key, origin, record.version, curves)

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.accuracy import scores
 from benchmarks.accuracy.forecasters import Forecaster, Prediction
-from benchmarks.districts import DAY_SLOTS, WEEK_SLOTS, known_at, midnight, values_from
+from benchmarks.districts import DAY_SLOTS, WEEK_SLOTS, midnight, values_from
 from models.arrays import Floats
 from models.history import History
 
@@ -27,7 +27,7 @@ _NEXT_SLOT_WEEKS = 26
 
 def refitting(forecaster: Forecaster) -> Forecasting:
     def forecast(_: str, known: History, horizon: int) -> Prediction:
-        forecaster.fit(known_at(known, known.end))
+        forecaster.fit(known.known_at(known.end))
         return forecaster.predict(known, horizon)
 
     return forecast
@@ -68,7 +68,7 @@ def next_slot(forecaster: Forecaster, districts: Districts) -> Figures:
     errors = []
     for history in districts.values():
         start = history.end - _NEXT_SLOT_WEEKS * WEEK_SLOTS
-        forecaster.fit(known_at(history, start))
+        forecaster.fit(history.known_at(start))
         if (values := forecaster.predict_each(history, start)) is None:
             return {}
         errors.append(scores.mae(history.since(start).values, values))
@@ -79,7 +79,7 @@ def _predictions(
     forecast: Forecasting, districts: Districts, origins: list[int], horizon: int
 ) -> list[Prediction]:
     return [
-        forecast(name, known_at(history, origin, horizon), horizon)
+        forecast(name, history.known_at(origin, horizon), horizon)
         for origin in origins
         for name, history in districts.items()
     ]

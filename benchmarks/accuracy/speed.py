@@ -6,7 +6,6 @@ import numpy as np
 
 from benchmarks.accuracy.forecasters import Forecaster
 from benchmarks.accuracy.protocols import LONG_HORIZON, Districts, Figures
-from benchmarks.districts import known_at
 from models.history import History
 
 _HOURS = 18_000
@@ -20,7 +19,7 @@ def fullest(districts: Districts) -> History:
 def times(forecaster: Forecaster, reference: Forecaster, districts: Districts) -> Figures:
     """The two take turns, so that a busy machine slows both alike."""
     history = fullest(districts)
-    known = known_at(history, history.first + _HOURS, LONG_HORIZON)
+    known = history.known_at(history.first + _HOURS, LONG_HORIZON)
     both = [forecaster] if forecaster is reference else [forecaster, reference]
     best = np.min([[_once(each, known) for each in both] for _ in range(_REPEATS)], axis=0)
     (fit, forecast), (reference_fit, reference_forecast) = best[[0, -1]].tolist()
@@ -33,7 +32,7 @@ def times(forecaster: Forecaster, reference: Forecaster, districts: Districts) -
 
 
 def _once(forecaster: Forecaster, known: History) -> tuple[float, float]:
-    past = known_at(known, known.end)
+    past = known.known_at(known.end)
     started = process_time()
     forecaster.fit(past)
     fitted = process_time()

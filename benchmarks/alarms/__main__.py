@@ -23,7 +23,7 @@ def main() -> None:
     for number, whole in enumerate(districts.load().values()):
         history = whole.before(whole.end - _JUDGED * arguments.earlier)
         start = history.end - _JUDGED
-        model = Backprop().fit(districts.known_at(history, start), seed=0)
+        model = Backprop().fit(history.known_at(start), seed=0)
         ours.append(trials.measure(model, history, start, number))
         plain.append(literal.measure(history, start, number))
         fitted.append((model, history, start))
