@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 from typing import Annotated, Literal
-from zoneinfo import available_timezones
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from app.errors import SetupError
+from app.errors import InvalidInput, SetupError
+from app.timezones import zone_name
 
 
 class Config(BaseSettings):
@@ -28,9 +28,10 @@ class Config(BaseSettings):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
-        if name and name.lower() not in map(str.lower, available_timezones() - {"localtime"}):
-            raise ValueError("give an IANA name, such as Europe/Rome or UTC")
-        return name
+        try:
+            return name and zone_name(name)
+        except InvalidInput as error:
+            raise ValueError(str(error)) from None
 
     @field_validator("ignored_tags", mode="before")
     @classmethod

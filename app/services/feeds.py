@@ -10,9 +10,10 @@ from app.errors import TooLarge
 from app.formats.json_readings import Sent
 from app.formats.line_protocol import Batch
 from app.services import identity, ingest, rejects
-from app.services.series import get, machine_zone
+from app.services.series import get
 from app.storage.database import UNAVAILABLE
 from app.storage.series import Series
+from app.timezones import machine_zone
 
 # Telegraf halves a batch that is refused as too large, and gives up on one that takes over 5 s.
 MAX_SERIES = 1000

@@ -1,22 +1,20 @@
 """Create, change and delete series."""
 
-import time
 from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfoNotFoundError, available_timezones
 
 import holidays
 from pydantic import ValidationError
 from sqlalchemy import Connection
-from tzlocal import get_localzone_name
 
 from app import storage
-from app.errors import InvalidInput, NotFound, SetupError, describe_faults
+from app.errors import InvalidInput, NotFound, describe_faults
 from app.formats.rows import excerpt
 from app.series_settings import HolidaySettings, SeriesSettings
 from app.services import issued, schedule, slots
 from app.services.anomalies import records, silence
 from app.storage.series import Series
+from app.timezones import zone_name
 from models.forecasting.interface import Method
 from models.forecasting.registry import METHODS
 from models.grid import Grid
@@ -78,33 +76,6 @@ def method_named(name: str, settings: dict[str, Any]) -> Method:
         return METHODS[name].model_validate(settings)
     except ValidationError as error:
         raise InvalidInput(describe_faults(error.errors(), "method_settings")) from None
-
-
-def zone_name(name: str) -> str:
-    """The IANA spelling of a zone, given in any letter case."""
-    try:
-        return _zones()[name.strip().lower()]
-    except KeyError:
-        fault = f"{excerpt(name)} is not a time zone" if name else "`timezone` is required"
-        raise InvalidInput(f"{fault}. Give an IANA name, such as Europe/Rome or UTC.") from None
-
-
-@cache
-def machine_zone() -> str:
-    try:
-        # A machine with no zone set, such as a container, runs on UTC.
-        return zone_name(get_localzone_name() or time.tzname[time.daylight])
-    except (InvalidInput, ZoneInfoNotFoundError, ValueError):
-        raise SetupError(
-            "This machine's time zone has no IANA name, and a new series needs one. "
-            "Set METERCAST_TIMEZONE, such as Europe/Rome."
-        ) from None
-
-
-@cache
-def _zones() -> dict[str, str]:
-    # "localtime" would mean a different zone on each machine.
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
 
 
 def _start_afresh(connection: Connection, series: Series) -> Series:

@@ -18,8 +18,8 @@ from app.services import identity
 from app.services.imports.matching import Matcher
 from app.services.imports.report import ImportOptions, ImportReport
 from app.services.imports.spool import Spool
-from app.services.series import zone_name
 from app.storage.series import Series
+from app.timezones import zone_name
 from models.readings import Readings
 from models.zones import Zone, zone_named
 

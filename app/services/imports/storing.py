@@ -16,9 +16,10 @@ from app.services import identity, ingest
 from app.services.imports.reading import Source, read_into
 from app.services.imports.report import ImportedSeries, ImportOptions, ImportReport
 from app.services.imports.spool import Spool
-from app.services.series import get, machine_zone, put, zone_name
+from app.services.series import get, put
 from app.storage.series import Series
 from app.times import local, to_datetime
+from app.timezones import machine_zone, zone_name
 from models.slots.inference import infer_kind, infer_step
 
 Progress = Callable[[Literal["reading", "storing"], float], None]
