@@ -145,27 +145,29 @@ def _opened(trend: _Trend, row: int, grid: Grid) -> Episode:
     first = week + int(np.argmax(days.minimum[week : row + 1] >= trend.level[row]))
     while first > row - _LAG and days.minimum[first - 1] - baseline > rise / 3:
         first -= 1
+    departures = days.minimum[first : row + 1] - baseline
+    highest = int(np.nanargmax(departures))
     return Episode(
         "night_flow",
         start=int(days.slot[first]),
         opened=int(days.dawn[row]),
-        peak=rise,
-        peak_at=int(days.slot[row]),
-        excess=float(np.nansum(days.minimum[first : row + 1] - baseline)) * grid.per_day,
+        peak=float(departures[highest]),
+        peak_at=int(days.slot[first + highest]),
+        excess=float(np.nansum(departures)) * grid.per_day,
         baseline=baseline,
     )
 
 
 def _followed(episode: Episode, trend: _Trend, row: int, grid: Grid) -> Episode:
     days, baseline = trend.days, episode.baseline or 0.0
-    dawn, rise = int(days.dawn[row]), float(trend.level[row]) - baseline
+    dawn = int(days.dawn[row])
     if np.isnan(days.minimum[row]):
         return episode
     # A leak runs all day, so a night's departure counts for each of the day's slots.
     tonight = float(days.minimum[row]) - baseline
     episode = replace(episode, excess=(episode.excess or 0.0) + tonight * grid.per_day)
-    if rise > (episode.peak or 0.0):
-        episode = replace(episode, peak=rise, peak_at=int(days.slot[row]))
+    if tonight > (episode.peak or 0.0):
+        episode = replace(episode, peak=tonight, peak_at=int(days.slot[row]))
     slack = _FALLEN * trend.flow[row]
     week = days.minimum[max(row - _WEEK + 1, 0) : row + 1]
     normal = np.flatnonzero(week - baseline <= slack)

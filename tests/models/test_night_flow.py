@@ -142,6 +142,14 @@ def test_the_result_is_the_same_singly_and_in_bulk(seed, step, timezone):
         assert in_pieces(night_flow, history, starts, accepted_at) == whole
 
 
+def test_the_excess_is_no_more_than_the_peak_allows():
+    history, time = district(days=66)
+    (episode,) = found(history, leak(time))
+    nights = np.ceil(day(history, history.end) - day(history, episode.start))
+    assert 0.5 < episode.excess / (episode.peak * nights * 24) < 1
+    assert episode.peak == pytest.approx(leak(time).max(), abs=1)
+
+
 def test_an_opening_is_known_to_be_possible_before_its_slot_has_a_value():
     history, time = district(days=70)
     (episode,) = found(history, leak(time))
