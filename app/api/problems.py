@@ -27,7 +27,12 @@ _STATUS: dict[type[Exception], int] = {
     errors.InvalidInput: 422,
     errors.SetupError: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    # The server drops the connection after a crash, which would cost the client's next request.
+    500: {"Connection": "close"},
+    503: {"Retry-After": "5"},
+}
 
 _log = logging.getLogger(__name__)
 
