@@ -36,6 +36,7 @@ SETTINGS = {
     "log_checkpoints": "off",
 }
 SHUTDOWN_SECONDS = 60
+LONGEST_LOG = 10 * 2**20
 
 # Waits on a pipe that closes when this process ends, even by kill -9, and then shuts the server
 # down. PR_SET_PDEATHSIG would fire when the starting thread ends, and exists only on Linux.
@@ -99,6 +100,8 @@ class Cluster:
         appending = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
         with vacated(self._pgdata) as descriptor, opened(self._log_file, appending) as output:
             sockets.clear(self._socket_dir)
+            if os.fstat(output).st_size > LONGEST_LOG:
+                os.ftruncate(output, 0)
             log_start = os.fstat(output).st_size
             self._spawn(descriptor, output)
         # Recovery takes as long as it takes; a time limit would only start it over.

@@ -11,6 +11,7 @@ from app.storage.cluster import private_cluster
 from app.storage.cluster.account import Account
 from app.storage.cluster.leftovers import processes_in
 from app.storage.cluster.locks import wait_until
+from app.storage.cluster.server import LONGEST_LOG
 from tests.storage.cluster.owners import (
     ask,
     kill_all,
@@ -96,3 +97,11 @@ def test_interrupted_creation_starts_over(tmp_path):
     with private_cluster(tmp_path) as cluster:
         assert ask(cluster.url, "SELECT 1") == 1
     assert not (tmp_path / "postgres.draft").exists()
+
+
+def test_an_overgrown_log_is_emptied_at_the_next_start(data_dir):
+    log = data_dir / "postgres.log"
+    os.truncate(log, LONGEST_LOG + 1)
+    with private_cluster(data_dir):
+        assert log.stat().st_size < 10_000
+        assert "ready to accept connections" in log.read_text()
