@@ -37,7 +37,7 @@ def list_anomalies(
     limit: Limit = 1000,
     cursor: Cursor = None,
 ) -> AnomalyPage:
-    """Each is one record from start to end. Newest first."""
+    """Each is one record from start to end. Those that were found last come first."""
     with database.connect() as connection:
         key = get(connection, series).key if series else None
         found = handling.page(connection, Filter(key, state, kind, acknowledged), cursor, limit + 1)

@@ -75,7 +75,7 @@ class Filter:
 
 
 def page(connection: Connection, wanted: Filter, before: int | None, limit: int) -> list[Anomaly]:
-    """Newest first."""
+    """Those that were found last come first."""
     query = select(_table).where(_IN_STATE[wanted.state])
     if wanted.series_key is not None:
         query = query.where(_c.series_key == wanted.series_key)

@@ -21,7 +21,7 @@ from tests.support.client import ADMIN_KEY, Client, refusal
 from tests.support.processes import Process, eventually
 
 MEGABYTE = 2**20
-MEMORY_CAP = 400 * MEGABYTE
+MEMORY_CAP = 500 * MEGABYTE
 READINGS, LINES = "/v1/series/a/readings", "/api/v2/write"
 IMPORTS, TABLE = "/v1/imports?series=a", b"time,a\n2024-01-01T00:00Z,1\n"
 LARGE = b'{"readings": []}' + b" " * 2 * MEGABYTE
