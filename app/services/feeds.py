@@ -13,10 +13,12 @@ from app.services import identity, ingest, rejects
 from app.services.series import get
 from app.storage.database import UNAVAILABLE
 from app.storage.series import Series
+from app.times import to_microseconds
 from app.timezones import machine_zone
 
 # Telegraf halves a batch that is refused as too large, and gives up on one that takes over 5 s.
 MAX_SERIES = 1000
+_QUICK_SLOTS = 500
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ def store_json_together(
             taken = {
                 number: (free.pop(series_id), sent)
                 for number, (series_id, sent) in enumerate(deliveries)
-                if series_id in free
+                if series_id in free and _is_quick(free[series_id], sent)
             }
             receipts = dict(zip(taken, _store_json(connection, [*taken.values()]), strict=True))
     except UNAVAILABLE:
@@ -66,6 +68,15 @@ def store_lines(connection: Connection, batch: Batch, timezone: str | None) -> i
     found.sort(key=lambda reject: reject[1].index)
     rejects.record(connection, "line_protocol", found, batch.lines.__getitem__)
     return len(found)
+
+
+def _is_quick(series: Series, sent: Sent) -> bool:
+    """A few readings can stand for years of slots."""
+    times = sent.parsed.readings.times.tolist()
+    if series.last_reading:
+        times.append(to_microseconds(series.last_reading))
+    span = max(times, default=0) - min(times, default=0)
+    return bool(span <= _QUICK_SLOTS * series.settings.slot_rule.step)
 
 
 def _store_json(

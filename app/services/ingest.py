@@ -55,10 +55,14 @@ def ingest_each(
     connection: Connection, deliveries: Sequence[tuple[Series, Parsed]], *, feed: bool
 ) -> list[Receipt]:
     """The same for different series. A `feed` is expected to go on, and missed if it does not."""
+    if len({series.key for series, _ in deliveries}) < len(deliveries):
+        raise ValueError("two deliveries to one series would overwrite each other")
     receipts = []
     for series, parsed in deliveries:
         good, readings = screened(parsed, series)
-        receipts.append(Receipt(series, sorted(good.rejected), readings, 0, len(good.readings)))
+        # Every good row counts as unchanged until it turns out to be news.
+        rejected, count = sorted(good.rejected), len(good.readings)
+        receipts.append(Receipt(series, rejected, readings, unchanged=count))
     for parts in _groups(receipts):
         _write(connection, parts)
     changed = [receipt for receipt in receipts if receipt.changes]
@@ -77,7 +81,9 @@ def _groups(receipts: list[Receipt]) -> Iterator[list[_Part]]:
     for receipt in receipts:
         for number, part in enumerate(_parts(receipt.readings)):
             span = int(part.times[-1] - part.times[0])
-            if group and (number or len(group) == _MOST_TOGETHER or spanned + span > _FAR_APART):
+            is_full = len(group) == _MOST_TOGETHER or spanned + span > _FAR_APART
+            follows_own_part = number > 0
+            if group and (is_full or follows_own_part):
                 yield group
                 group, spanned = [], 0
             group.append((receipt, part))

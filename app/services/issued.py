@@ -68,8 +68,11 @@ def _issue_daily(
     days, starts = np.unique(
         series.grid.wall_clock(np.arange(first, end)) // DAY, return_index=True
     )
-    origins = first + starts
-    due = origins if last is None else origins[days > series.grid.wall_clock(last) // DAY]
+    wanted = days > (-1 if last is None else series.grid.wall_clock(last) // DAY)
+    if end == series.end_slot:
+        # The present day's is issued from the next slot, with all that is known of its future.
+        wanted &= days < series.grid.wall_clock(end) // DAY
+    due = first + starts[wanted]
     if not due.size:
         return
     known = history.load(connection, series, int(due[0]) - model.lookback, int(due[-1]), HORIZON)

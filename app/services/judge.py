@@ -1,10 +1,10 @@
-"""Judge complete slots in time order, each from earlier slots only."""
+"""Judge complete slots in time order, each from earlier slots only, then prepare for the next."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 
@@ -14,30 +14,41 @@ from app.services import expectations, issued, models
 from app.services.anomalies import detection
 from app.services.forecast import fallback
 from app.storage.database import UNAVAILABLE
+from app.storage.models import ModelRecord
 from app.storage.series import Clock, Series
 from app.times import now
+from models.forecasting.interface import Model
 
 _AT_ONCE = 250
 # One turn holds the series' lock, and the worker, for a fraction of a second.
 _SLOTS_PER_TURN = 1000
-_BEHIND = timedelta(seconds=1)
 _RETRY_AFTER = timedelta(minutes=1)
 
 _log = logging.getLogger(__name__)
+
+
+class _Stretch(NamedTuple):
+    """A turn's slots, which one model serves. Before `first` lie only gaps."""
+
+    record: ModelRecord | None
+    model: Model | None
+    first: int
+    end: int
 
 
 def judge_due(engine: Engine) -> tuple[int, bool]:
     """Judge the series that have waited longest. Returns how many, and whether more may wait."""
     with engine.connect() as connection:
         due = storage.series.claim_due(connection, "judge_at", _AT_ONCE)
-        done = {series.key for series in _judge_as_expected(connection, due)}
-        connection.commit()
-        others = [series.id for series in due if series.key not in done]
+        others = [series.id for series in due]
+        with _contained(connection):
+            done = {series.id for series in _judge_as_expected(connection, due)}
+            others = [series_id for series_id in others if series_id not in done]
         for series_id in others:
             for series in storage.series.claim(connection, [series_id]).values():
-                if series.judge_at:
-                    _attempt(_take_turn, connection, series, "judge_at")
-            connection.commit()
+                with _contained(connection, series, "judge_at"):
+                    if series.judge_at:
+                        _take_turn(connection, series)
     return len(due), len(due) == _AT_ONCE or bool(others)
 
 
@@ -46,8 +57,8 @@ def prepare_next_due(engine: Engine, overdue: timedelta) -> bool:
     with engine.connect() as connection:
         due = storage.series.claim_due(connection, "prepare_at", 1, overdue)
         for series in due:
-            _attempt(_prepare, connection, series, "prepare_at")
-        connection.commit()
+            with _contained(connection, series, "prepare_at"):
+                _prepare(connection, series)
     return bool(due)
 
 
@@ -56,24 +67,26 @@ def judge_pending(connection: Connection, series: Series) -> Series:
     series = next(iter(_judge_as_expected(connection, [series])), series)
     while series.judge_at is not None:
         series = _take_turn(connection, series)
-    return _prepare(connection, series) if series.prepare_at else series
+    while series.prepare_at is not None:
+        series = _prepare(connection, series)
+    return series
 
 
-def _attempt(
-    work: Callable[[Connection, Series], object],
-    connection: Connection,
-    series: Series,
-    clock: Clock,
-) -> None:
+@contextmanager
+def _contained(
+    connection: Connection, series: Series | None = None, clock: Clock = "judge_at"
+) -> Iterator[None]:
+    """Commit the work. One series' fault must not hold up the others' alarms."""
     try:
-        work(connection, series)
+        yield
     except UNAVAILABLE:
         raise
     except Exception:
-        # One series' fault must not hold up the others' alarms.
-        _log.exception("Judging %s failed", series.id)
+        _log.exception("Judging %s failed", series.id if series else "by ready limits")
         connection.rollback()
-        storage.series.change(connection, series, **{clock: now() + _RETRY_AFTER})
+        if series:
+            storage.series.change(connection, series, **{clock: now() + _RETRY_AFTER})
+    connection.commit()
 
 
 def _judge_as_expected(connection: Connection, due: list[Series]) -> list[Series]:
@@ -83,9 +96,50 @@ def _judge_as_expected(connection: Connection, due: list[Series]) -> list[Series
 
 
 def _take_turn(connection: Connection, series: Series) -> Series:
-    start, last = series.judged_until, series.end_slot or 0
+    start = series.judged_until
     if start is None:
         return storage.series.change(connection, series, judge_at=None)
+    record, model, first, end = _stretch(connection, series, start, series.end_slot or 0)
+    if start < end:
+        detection.judge(connection, series, record, model, range(start, end), first)
+    issued_until = min(start, series.issued_until or start)
+    return storage.series.change(
+        connection, series, issued_until=issued_until, **_judged_until(series, end)
+    )
+
+
+def _judged_until(series: Series, end: int) -> dict[str, Any]:
+    return {
+        "judged_until": end,
+        "judge_at": now() if end < (series.end_slot or 0) else None,
+        "prepare_at": series.prepare_at or now(),
+        "expectation": None,
+    }
+
+
+def _prepare(connection: Connection, series: Series) -> Series:
+    """Put on record the forecasts that are still owed, and work out the next slot's limits."""
+    slot, expectation = series.judged_until, None
+    if slot is None:
+        return storage.series.change(connection, series, prepare_at=None)
+    start = max(series.issued_until or slot, issued.kept_from(series))
+    if start < slot:
+        record, model, first, end = _stretch(connection, series, start, slot)
+        if record and model:
+            issued.issue(connection, series, record, model, first, end)
+        if end < slot:
+            return storage.series.change(connection, series, issued_until=end, prepare_at=now())
+    if is_next := slot == series.end_slot:
+        record, _ = models.serving_at(connection, series, slot)
+        if record and (model := models.load(connection, series, record)):
+            issued.issue(connection, series, record, model, slot, slot + 1)
+            expectation = expectations.work_out(connection, series, record, model, slot)
+    return storage.series.change(
+        connection, series, issued_until=slot + is_next, prepare_at=None, expectation=expectation
+    )
+
+
+def _stretch(connection: Connection, series: Series, start: int, last: int) -> _Stretch:
     record, handover = models.serving_at(connection, series, start)
     model = models.load(connection, series, record) if record else None
     if record and not model:
@@ -98,32 +152,4 @@ def _take_turn(connection: Connection, series: Series) -> Series:
     first = start if start + 1 >= last else store.next_stored(connection, series.key, start)
     first = last if first is None else first
     end = min(handover or last, last, first + _SLOTS_PER_TURN)
-    first = min(first, end)
-    if start < end:
-        detection.judge(connection, series, record, model, range(start, end), first)
-    # While alarms wait, a missing forecast of the last slot is left to the preparation.
-    hurried = start + 1 == last and now() - (series.judge_at or now()) > _BEHIND
-    if record and model and not hurried:
-        issued.issue(connection, series, record, model, first, end)
-    return storage.series.change(connection, series, **_judged_until(series, end))
-
-
-def _judged_until(series: Series, end: int) -> dict[str, Any]:
-    done = end >= (series.end_slot or 0)
-    return {
-        "judged_until": end,
-        "judge_at": None if done else now(),
-        "prepare_at": now() if done else None,
-        "expectation": None,
-    }
-
-
-def _prepare(connection: Connection, series: Series) -> Series:
-    slot, expectation = series.judged_until, None
-    if slot is not None and slot == series.end_slot:
-        record, _ = models.serving_at(connection, series, slot)
-        if record and (model := models.load(connection, series, record)):
-            first = max(slot - series.grid.per_day, record.serves_from or slot)
-            issued.issue(connection, series, record, model, first, slot + 1)
-            expectation = expectations.work_out(connection, series, record, model, slot)
-    return storage.series.change(connection, series, prepare_at=None, expectation=expectation)
+    return _Stretch(record, model, min(first, end), end)

@@ -57,9 +57,7 @@ def put(connection: Connection, series_id: str, changes: dict[str, Any]) -> Seri
         series = slots.rebuild(connection, series)
     if not new.trains_like(old):
         series = schedule.start_over(connection, series)
-    silent_at = (
-        silence.deadline(series) if series.silent_at or not silence.deadline(before) else None
-    )
+    silent_at = silence.next_look(before, series)
     return storage.series.change(
         connection, series, train_at=schedule.next_training(series), silent_at=silent_at
     )
@@ -84,9 +82,8 @@ def _start_afresh(connection: Connection, series: Series) -> Series:
     storage.blocks.verdicts.clear(connection, series.key)
     issued.forget(connection, series)
     storage.models.clear(connection, series.key)
-    return storage.series.change(
-        connection, series, model_version=None, pinned=False, judged_until=None, judge_at=None
-    )
+    unset = dict.fromkeys(("model_version", "judged_until", "judge_at", "issued_until"))
+    return storage.series.change(connection, series, pinned=False, **unset)
 
 
 def _checked(series_id: str, fields: dict[str, Any]) -> SeriesSettings:

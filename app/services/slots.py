@@ -57,6 +57,7 @@ def contexts_of(connection: Connection, writes: Sequence[Written]) -> Iterator[R
         count = margin(rule)
         before, after = times[: bisect_left(times, first)], times[bisect_right(times, last) :]
         start, end = context_span([*before[-count:], first][0], [last, *after[:count]][-1], rule)
+        # Each side holds all that is stored there, or else a whole margin beyond the span.
         if (len(before) < guess.margin or before[count - 1] < start) and (
             len(after) < guess.margin or after[-count] >= end
         ):

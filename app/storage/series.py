@@ -34,7 +34,8 @@ class Series:
     setup: int  # rises with every change of settings that calls for a new model
     judged_until: int | None
     judge_at: datetime | None
-    prepare_at: datetime | None  # when to work out the next slot's forecast and expectation
+    issued_until: int | None  # forecasts from earlier slots are on record
+    prepare_at: datetime | None  # since when forecasts and the next limits wait to be worked out
     expectation: bytes | None  # a new `revision` drops it, unless its writer passes it on
     untrained_slots: int  # slots that came or changed since `last_training`
     last_training: datetime | None  # when one last began, whatever came of it

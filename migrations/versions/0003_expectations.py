@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("series", sa.Column("issued_until", sa.BigInteger()))
     op.add_column("series", sa.Column("prepare_at", sa.DateTime(timezone=True)))
     op.add_column("series", sa.Column("expectation", sa.LargeBinary()))
     op.create_index(

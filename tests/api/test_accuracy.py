@@ -39,6 +39,25 @@ def test_forecasts_stay_as_issued_and_give_the_live_accuracy(api):
     assert (issued(api, series, "next"), issued(api, series, "daily")) == before
 
 
+def test_a_day_s_forecast_is_the_one_that_was_served_after_a_delivery_across_midnight(api):
+    series = api.trained_series(TIMES[: PAST + 6], FLOW[: PAST + 6])
+    api.feed(series, TIMES[PAST + 6 : PAST + 30], FLOW[PAST + 6 : PAST + 30], verdicts=True)
+    last = issued(api, series, "daily")[-336:]
+    served = api.forecast(series)["points"]
+    assert [point["time"] for point in last] == [point["time"] for point in served]
+
+
+def test_no_forecast_is_lost_when_readings_leave_no_lull_and_the_model_changes(api):
+    series = api.trained_series(TIMES[:PAST], FLOW[:PAST], method="seasonal")
+    api.train(series)
+    for at in range(PAST, PAST + 40):
+        api.feed(series, TIMES[at : at + 1], FLOW[at : at + 1])
+    eventually(lambda: api.points(series, start=TIMES[PAST + 39].isoformat())[0]["expected"])
+    api.ok("POST", f"/v1/series/{series}/models/rollback")
+    eventually(lambda: len(issued(api, series, "next")) == 41)
+    assert {point["model_version"] for point in issued(api, series, "next")[1:40]} == {2}
+
+
 def test_old_forecasts_are_dropped(api):
     series = api.trained_series(TIMES[:PAST], FLOW[:PAST], keep_forecasts="P2D")
     api.feed(series, TIMES[PAST:], FLOW[PAST:], verdicts=True)

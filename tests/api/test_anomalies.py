@@ -184,6 +184,14 @@ def test_a_live_feed_that_stops_is_silent_until_it_returns(api):
     assert api.anomalies(loaded) == []
 
 
+def test_a_shorter_patience_counts_from_the_last_reading(api, sql):
+    series = api.new_series(silent_after="P1D")
+    api.feed(series, [datetime.now(UTC)], [1])
+    sql.execute("UPDATE series SET heard_at = now() - interval '10 hours' WHERE id = %s", [series])
+    api.configure(series, silent_after="PT6H")
+    eventually(lambda: api.anomalies(series, kind="silent", state="open"))
+
+
 def test_a_feed_is_not_blamed_for_the_time_that_the_service_was_away(api, sql):
     series = api.new_series()
     api.feed(series, [datetime.now(UTC)], [1])

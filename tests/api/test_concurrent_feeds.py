@@ -1,9 +1,13 @@
 """Small deliveries are stored together, and none may notice the others."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
+from app.formats.json_readings import parse_readings
+from app.services.feeds import store_json_together
+from app.storage.database import open_database
 from tests.support.client import refusal
 from tests.support.demand import as_readings, hours
 from tests.support.processes import eventually
@@ -39,3 +43,13 @@ def test_a_series_in_use_holds_up_only_its_own_readings(api, shared_url, sql):
         assert api.feed(free, TIMES[:1], [2])["stored"] == 1
         assert not waiting.done()
     assert waiting.result()["stored"] == 1
+
+
+def test_a_delivery_that_stands_for_many_slots_is_stored_on_its_own(api, shared_url):
+    near, far = (api.new_series(kind="counter") for _ in range(2))
+    api.feed(far, hours(1, "2020-01-01"), [1])
+    sent = parse_readings(json.dumps({"readings": as_readings(TIMES[:2], [5, 6])}).encode())
+    engine = open_database(shared_url)
+    stored, left = store_json_together(engine, [(near, sent), (far, sent)])
+    engine.dispose()
+    assert (stored.stored, left) == (2, None)

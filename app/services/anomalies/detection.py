@@ -26,7 +26,7 @@ def judge(
 ) -> None:
     """Judge `span`, which holds nothing before `first`.
 
-    Where the model of that time is no longer kept, its stored expectations stand in for it.
+    Where the model of that time is no longer kept, its stored verdicts stand in for it.
     """
     blocks, kinds, stand_in = storage.blocks.verdicts, series.settings.alarm_kinds, None
     if model is None:

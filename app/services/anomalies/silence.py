@@ -33,6 +33,16 @@ def deadline(series: Series) -> datetime | None:
     return series.heard_at + pause * 1.5 + settings.step * 1.5
 
 
+def next_look(before: Series, series: Series) -> datetime | None:
+    """A series' `silent_at` after a change of its settings."""
+    old, new = deadline(before), deadline(series)
+    if new == old:
+        return series.silent_at
+    is_reported = old and not series.silent_at
+    # A time in the past would look as if nobody had been watching.
+    return max(new, now()) if new and not is_reported else None
+
+
 def hear(connection: Connection, series: Series, batch: Readings) -> dict[str, Any]:
     """End the silence of a locked series if the batch is news. Returns its fields to change."""
     times, present = batch.times[~np.isnan(batch.usable)], now()

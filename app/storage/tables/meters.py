@@ -50,6 +50,7 @@ series = Table(
     Column("heard_at", Time),
     counter("usual_pause"),
     Column("silent_at", Time),
+    Column("issued_until", BigInteger),
     Column("prepare_at", Time),
     Column("expectation", LargeBinary),
     Index("series_to_miss", "silent_at", postgresql_where=text("silent_at IS NOT NULL")),
