@@ -9,12 +9,8 @@ import sys
 from pathlib import Path
 
 import click
-import uvicorn
 from sqlalchemy import Engine
 
-from app import console
-from app.api.main import create_app
-from app.api.observation import Observed
 from app.config import Config
 from app.errors import SetupError
 from app.services import keys
@@ -59,6 +55,13 @@ def ensure_admin_key(engine: Engine, config: Config, data_dir: Path) -> None:
 
 
 def run(engine: Engine, config: Config, listener: socket.socket) -> None:
+    # These take a second to import, which the worker and the other commands are spared.
+    import uvicorn
+
+    from app import console
+    from app.api.main import create_app
+    from app.api.observation import Observed
+
     app = create_app(engine, config)
     console.mount(app)
     options = uvicorn.Config(
