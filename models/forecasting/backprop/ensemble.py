@@ -12,6 +12,8 @@ from models.forecasting.bands import Spread, lead_groups
 STEPS = 700
 FURTHER_STEPS = 400
 DOUBT = 3.0
+# Held-out days flatter the networks while there are few, as they lie beside those trained on.
+_YOUNG_DOUBT, _YOUNG_DAYS = 7.0, (42, 56)
 _FEWEST_STEPS = 100
 
 
@@ -27,13 +29,15 @@ class Blend:
     pull: Floats
 
     @classmethod
-    def fit(cls, answers: Floats, examples: Examples) -> "Blend":
+    def fit(cls, answers: Floats, examples: Examples, days: float) -> "Blend":
+        doubt = np.interp(days, _YOUNG_DAYS, (_YOUNG_DOUBT, DOUBT))
         leads, slots, rows = examples.leads, examples.slots, []
         for group in lead_groups(leads) or [np.arange(len(leads))]:
             wanted = examples.wanted[group]
             # In a history only a few leads long, even held-out examples agree by chance.
-            evidence = slots / (slots + DOUBT * leads[group].mean())
-            trust = evidence * _share(answers[group], wanted)
+            lead = leads[group].mean()
+            evidence = slots / (slots + DOUBT * lead)
+            trust = slots / (slots + doubt * lead) * _share(answers[group], wanted)
             kept = trust * answers[group]
             pull = evidence * _share(examples.last[group] - kept, wanted - kept)
             rows.append((np.log(leads[group]).mean(), trust, pull))
@@ -57,7 +61,12 @@ class Ensemble:
 
 
 def fit_ensemble(
-    examples: Examples, count: int, units: int, seed: int, start: Networks | None = None
+    examples: Examples,
+    days: float,
+    count: int,
+    units: int,
+    seed: int,
+    start: Networks | None = None,
 ) -> tuple[Ensemble, Floats]:
     """Also gives each example's error, made by the one network that was not trained on it."""
     inputs, fold = examples.inputs, examples.stretch % count
@@ -69,7 +78,7 @@ def fit_ensemble(
     for n in range(count):
         one = Networks(networks.hidden[n], networks.output[n], networks.skip[n])
         answers[fold == n] = one.each(inputs[fold == n])
-    blend = Blend.fit(answers, examples)
+    blend = Blend.fit(answers, examples, days)
     errors = examples.wanted - blend.apply(answers, examples.last, examples.leads)
     spread = Spread.fit(errors, examples.leads, examples.hours, examples.slots)
     return Ensemble(networks, blend, spread), errors

@@ -64,7 +64,7 @@ class Backprop(Method):
         block = self._block(history.grid)
         reach = max(block, week_of(per_day))
         examples = draw(track, values, reach, np.random.default_rng(seed))
-        plain, errors = fit_ensemble(examples, self.networks, self.units, seed)
+        plain, errors = fit_ensemble(examples, _days(history), self.networks, self.units, seed)
         return BackpropModel(
             per_day=per_day,
             block=block,
@@ -123,9 +123,15 @@ class Backprop(Method):
         added = track.inputs(examples.origins, examples.targets, shown)
         covered = np.asarray(shown.any(axis=0))
         examples = replace(examples, inputs=np.hstack([examples.inputs, added])).where(covered)
-        ensemble, errors = fit_ensemble(examples, self.networks, self.units, seed, plain.networks)
+        ensemble, errors = fit_ensemble(
+            examples, _days(history), self.networks, self.units, seed, plain.networks
+        )
         helps = np.abs(errors).mean() < np.abs(plain_errors[covered]).mean()
         return Informed(scaling, ensemble) if helps else None
+
+
+def _days(history: History) -> float:
+    return int(np.isfinite(history.values).sum()) / history.grid.per_day
 
 
 def _scale(values: Floats, per_day: int, size: float) -> float:
