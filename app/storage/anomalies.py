@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
 from app.storage import tables
+from app.storage.database import fetch
 from models.alarms.episode import Kind
 
 State = Literal["open", "closed", "withdrawn"]
@@ -17,13 +18,11 @@ Action = Literal["comment", "acknowledge", "false_alarm", "accept"]
 _table, _notes = tables.anomalies, tables.anomaly_notes
 _c = _table.c
 _stands = _c.outcome.is_distinct_from("withdrawn")
-_reaching = (
-    select(_table)
-    .where(
-        _c.series_key == bindparam("key"), or_(_c.closed.is_(None), _c.closed >= bindparam("time"))
-    )
-    .order_by(_c.start)
-)
+_COLUMNS = ", ".join(f'"{column.name}"' for column in _c)
+_REACHING = f"""
+    SELECT {_COLUMNS} FROM anomalies
+    WHERE series_key = %s AND (closed IS NULL OR closed >= %s) ORDER BY start
+"""
 _IN_STATE: dict[State | None, ColumnElement[bool]] = {
     None: _stands,
     "open": _c.closed.is_(None),
@@ -95,7 +94,7 @@ def find(connection: Connection, anomaly_id: int) -> Anomaly | None:
 
 def reaching(connection: Connection, key: int, time: datetime) -> list[Anomaly]:
     """Those of a series that are open, or closed at or after `time`. Oldest first."""
-    return [Anomaly(*row) for row in connection.execute(_reaching, {"key": key, "time": time})]
+    return [Anomaly(*row) for row in fetch(connection, _REACHING, key, time)]
 
 
 def faulty_spans(connection: Connection, key: int) -> list[tuple[datetime, datetime | None]]:

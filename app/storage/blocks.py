@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Table, delete
 
 from app.storage import tables
-from app.storage.database import driver_of, execute_each, fetch_each
+from app.storage.database import execute_each, fetch, fetch_each
 from models.alarms.bursts import UNJUDGED
 from models.arrays import Ints
 
@@ -107,7 +107,7 @@ class BlockStore:
     def extent(self, connection: Connection, key: int) -> tuple[int, int] | None:
         """The first slot that holds something, and the one after the last."""
         ends = f"SELECT min(block), max(block) FROM {self.table.name} WHERE series_key = %s"
-        low, high = driver_of(connection).execute(ends, (key,)).fetchall()[0]
+        low, high = fetch(connection, ends, key)[0]
         slots = self._found(connection, "block IN (%s, %s) ORDER BY block", key, low, high)
         return (int(slots[0]), int(slots[-1]) + 1) if slots.size else None
 
@@ -140,8 +140,7 @@ class BlockStore:
 
     def _found(self, connection: Connection, clause: str, *arguments: int) -> Ints:
         """The slots that hold something, in the first two blocks that fit the clause."""
-        (rows,) = fetch_each(connection, self._query(f"{clause} LIMIT 2"), [arguments])
-        return self._filled(rows)[0]
+        return self._filled(fetch(connection, self._query(f"{clause} LIMIT 2"), *arguments))[0]
 
     def _query(self, clause: str) -> str:
         return f"SELECT block, data FROM {self.table.name} WHERE series_key = %s AND {clause}"

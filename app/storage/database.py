@@ -55,6 +55,11 @@ def driver_of(connection: Connection) -> psycopg.Connection[Any]:
     return cast(psycopg.Connection[Any], connection.connection.dbapi_connection)
 
 
+def fetch(connection: Connection, query: str, *arguments: object) -> list[tuple[Any, ...]]:
+    """For queries that every reading makes, which cost twice as much through SQLAlchemy."""
+    return driver_of(connection).execute(query, arguments, binary=True).fetchall()
+
+
 def fetch_each(
     connection: Connection, query: str, arguments: Sequence[Params]
 ) -> list[list[tuple[Any, ...]]]:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from app.storage import tables
+from app.storage.database import fetch
 from models.arrays import Floats
 
 _table = tables.daily_forecasts
 _of_series = _table.c.series_key == bindparam("key")
-_last_origin = select(func.max(_table.c.origin)).where(_of_series)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,8 @@ def add(connection: Connection, key: int, origin: int, version: int, curves: Flo
 
 
 def last_origin(connection: Connection, key: int) -> int | None:
-    origin: int | None = connection.scalar(_last_origin, {"key": key})
+    query = "SELECT max(origin) FROM daily_forecasts WHERE series_key = %s"
+    origin: int | None = fetch(connection, query, key)[0][0]
     return origin
 
 

@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, update
 
 from app.storage import tables
+from app.storage.database import fetch
 
 _table = tables.models
 
@@ -27,12 +28,8 @@ class ModelRecord:
     details: dict[str, Any]
 
 
-_of_series = _table.c.series_key == bindparam("key")
-_is_version = _table.c.version == bindparam("version")
-_records = select(*(_table.c[field.name] for field in fields(ModelRecord))).where(_of_series)
-_newest_first = _records.order_by(_table.c.version.desc())
-_record = _records.where(_is_version)
-_state = select(_table.c.state).where(_of_series, _is_version)
+_COLUMNS = ", ".join(field.name for field in fields(ModelRecord))
+_RECORDS = f"SELECT {_COLUMNS} FROM models WHERE series_key = %s"
 
 
 def add(connection: Connection, record: ModelRecord, state: bytes) -> None:
@@ -40,17 +37,21 @@ def add(connection: Connection, record: ModelRecord, state: bytes) -> None:
 
 
 def find(connection: Connection, key: int, version: int | None) -> ModelRecord | None:
-    row = connection.execute(_record, {"key": key, "version": version}).first()
-    return ModelRecord(*row) if row else None
+    rows = fetch(connection, f"{_RECORDS} AND version = %s", key, version)
+    return ModelRecord(*rows[0]) if rows else None
 
 
 def newest_first(connection: Connection, key: int) -> list[ModelRecord]:
-    return [ModelRecord(*row) for row in connection.execute(_newest_first, {"key": key})]
+    return [
+        ModelRecord(*row) for row in fetch(connection, f"{_RECORDS} ORDER BY version DESC", key)
+    ]
 
 
 def state_of(connection: Connection, record: ModelRecord) -> bytes:
     """Empty if the model has been removed since its record was read."""
-    return connection.scalar(_state, {"key": record.series_key, "version": record.version}) or b""
+    query = "SELECT state FROM models WHERE series_key = %s AND version = %s"
+    rows = fetch(connection, query, record.series_key, record.version)
+    return bytes(rows[0][0]) if rows else b""
 
 
 def change(connection: Connection, record: ModelRecord, **values: Any) -> None:
@@ -59,10 +60,9 @@ def change(connection: Connection, record: ModelRecord, **values: Any) -> None:
 
 
 def remove(connection: Connection, key: int, versions: list[int]) -> None:
-    connection.execute(
-        delete(_table).where(_of_series, _table.c.version.in_(versions)), {"key": key}
-    )
+    chosen = _table.c.series_key == key, _table.c.version.in_(versions)
+    connection.execute(delete(_table).where(*chosen))
 
 
 def clear(connection: Connection, key: int) -> None:
-    connection.execute(delete(_table).where(_of_series), {"key": key})
+    connection.execute(delete(_table).where(_table.c.series_key == key))

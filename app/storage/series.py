@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, delete, func, select
 
 from app.series_settings import SeriesSettings
 from app.storage import tables
-from app.storage.database import driver_of, execute_each, fetch_each, look_up
+from app.storage.database import execute_each, fetch, fetch_each, look_up
 from models.grid import Grid
 
 Clock = Literal["judge_at", "prepare_at", "train_at", "silent_at"]
@@ -53,7 +53,6 @@ class Series:
         return self.settings.grid
 
 
-# Every reading passes here twice, so these statements go to the driver as they are.
 _COLUMNS = ", ".join(["settings::text", *(field.name for field in fields(Series)[1:])])
 _SELECT = f"SELECT {_COLUMNS} FROM series"
 _LOCK = "FOR NO KEY UPDATE"
@@ -119,8 +118,8 @@ def lock_creation(connection: Connection) -> None:
 def create(connection: Connection, series_id: str, settings: SeriesSettings) -> Series | None:
     """None if the id is taken."""
     insert = "INSERT INTO series (id, settings) VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING "
-    row = driver_of(connection).execute(insert + _COLUMNS, (series_id, settings.model_dump_json()))
-    return next(map(_series, row), None)
+    rows = fetch(connection, insert + _COLUMNS, series_id, settings.model_dump_json())
+    return next(map(_series, rows), None)
 
 
 def change(connection: Connection, series: Series, **values: Any) -> Series:
@@ -155,7 +154,7 @@ def _where(
     connection: Connection, clause: str, *arguments: object, lock: bool = False
 ) -> list[Series]:
     query = f"{_SELECT} WHERE {clause} {_LOCK if lock else ''}"
-    return [_series(row) for row in fetch_each(connection, query, [arguments])[0]]
+    return [_series(row) for row in fetch(connection, query, *arguments)]
 
 
 def _series(row: tuple[Any, ...]) -> Series:

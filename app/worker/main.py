@@ -6,6 +6,7 @@ its transaction rolls back, and the series is still due.
 """
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -40,6 +41,8 @@ def run_worker(url: str, config: Config) -> None:
     """Work until SIGINT or SIGTERM."""
     engine = open_database(url, _application_name())
     schema.require_current(engine)
+    # What is loaded by now stays, so later collections need not walk it.
+    gc.freeze()
     stop = Event()
     for chore, rest in _CHORES.items():
         Thread(target=_repeat, args=(chore, rest, engine, stop), daemon=True).start()
