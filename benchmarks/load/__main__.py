@@ -20,7 +20,7 @@ Row = tuple[str, str, str, str]
 
 _FEW_CLIENTS, _MANY_CLIENTS = 4, 32
 _REPEATS = 3
-_TRAININGS = 16
+_TRAININGS = 40
 
 
 def main() -> None:
