@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 
 from models.forecasting.interface import State, UnreadableState
 
-FORMAT = 1
+# Format 1 has a member of the archive for each array. Format 2 has them as the fields of one
+# record, which opens several times faster.
+FORMAT = 2
 _FORMAT_KEY = "__format__"
+_RECORD_KEY = "record"
+_LONGEST_HEADER = 2**20
 _LAYOUT_KEY = "layout"
 _hints_of = cache(get_type_hints)
 
@@ -19,21 +23,27 @@ Record = TypeVar("Record")
 
 
 def pack(state: State) -> bytes:
+    record = np.empty((), [(name, array.dtype, array.shape) for name, array in state.items()])
+    for name, array in state.items():
+        record[name] = array
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {**state, _FORMAT_KEY: np.array(FORMAT)}
-    np.savez(buffer, allow_pickle=False, **arrays)
+    members: dict[str, Any] = {_RECORD_KEY: record, _FORMAT_KEY: np.array(FORMAT)}
+    np.savez(buffer, allow_pickle=False, **members)
     return buffer.getvalue()
 
 
 def unpack(data: bytes) -> State:
     try:
-        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-            state = {name: archive[name] for name in archive.files}
+        with np.load(io.BytesIO(data), allow_pickle=False, max_header_size=_LONGEST_HEADER) as file:
+            state = {name: file[name] for name in file.files}
         version = state.pop(_FORMAT_KEY).item()
+        if version == FORMAT:
+            record = state[_RECORD_KEY]
+            state = {name: record[name].copy() for name in record.dtype.names}
     except Exception as error:  # damaged archives raise a dozen unrelated types
         raise UnreadableState("the stored model is damaged; train it again") from error
-    if version != FORMAT:
-        raise UnreadableState(f"the stored model has format {version}, not {FORMAT}; train again")
+    if version not in (1, FORMAT):
+        raise UnreadableState(f"the stored model has the unknown format {version}; train it again")
     return state
 
 
