@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
 from app.api.access import WRITE, Database
 from app.api.bodies import MAX_IN_MEMORY, MEGABYTE, claim, raw_body
-from app.api.readings import SchemeOption
+from app.api.sending import SchemeOption
 from app.errors import InvalidInput, TooLarge
 from app.formats.line_protocol import Dialect, Precision, parse_lines
 from app.formats.rows import excerpt

@@ -26,6 +26,7 @@ from app.api import (
     problems,
     readings,
     rejects,
+    sending,
     series,
     statistics,
     totals,
@@ -65,6 +66,7 @@ def create_app(engine: Engine, config: Config) -> FastAPI:
     problems.install(app)
     for resource in (
         series,
+        sending,
         readings,
         imports,
         feeds,

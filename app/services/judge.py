@@ -1,39 +1,22 @@
-"""Judge complete slots in time order, each from earlier slots only, then prepare for the next."""
+"""Give the series that wait their turns. Slots are judged in order, from earlier slots only."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 
 from app import storage
-from app.errors import Conflict
-from app.services import expectations, issued, models
-from app.services.anomalies import detection
-from app.services.forecast import fallback
+from app.services import turns
 from app.storage.database import UNAVAILABLE
-from app.storage.models import ModelRecord
 from app.storage.series import Clock, Series
 from app.times import now
-from models.forecasting.interface import Model
 
 _AT_ONCE = 250
-# One turn holds the series' lock, and the worker, for a fraction of a second.
-_SLOTS_PER_TURN = 1000
 _RETRY_AFTER = timedelta(minutes=1)
 
 _log = logging.getLogger(__name__)
-
-
-class _Stretch(NamedTuple):
-    """A turn's slots, which one model serves. Before `first` lie only gaps."""
-
-    record: ModelRecord | None
-    model: Model | None
-    first: int
-    end: int
 
 
 def judge_due(engine: Engine) -> tuple[int, bool]:
@@ -42,13 +25,13 @@ def judge_due(engine: Engine) -> tuple[int, bool]:
         due = storage.series.claim_due(connection, "judge_at", _AT_ONCE)
         others = [series.id for series in due]
         with _contained(connection):
-            done = {series.id for series in _judge_as_expected(connection, due)}
+            done = {series.id for series in turns.take_quick(connection, due)}
             others = [series_id for series_id in others if series_id not in done]
         for series_id in others:
             for series in storage.series.claim(connection, [series_id]).values():
                 with _contained(connection, series, "judge_at"):
                     if series.judge_at:
-                        _take_turn(connection, series)
+                        turns.take_full(connection, series)
     return len(due), len(due) == _AT_ONCE or bool(others)
 
 
@@ -58,17 +41,17 @@ def prepare_next_due(engine: Engine, overdue: timedelta) -> bool:
         due = storage.series.claim_due(connection, "prepare_at", 1, overdue)
         for series in due:
             with _contained(connection, series, "prepare_at"):
-                _prepare(connection, series)
+                turns.prepare(connection, series)
     return bool(due)
 
 
 def judge_pending(connection: Connection, series: Series) -> Series:
     """Do all that waits in a locked series."""
-    series = next(iter(_judge_as_expected(connection, [series])), series)
+    series = next(iter(turns.take_quick(connection, [series])), series)
     while series.judge_at is not None:
-        series = _take_turn(connection, series)
+        series = turns.take_full(connection, series)
     while series.prepare_at is not None:
-        series = _prepare(connection, series)
+        series = turns.prepare(connection, series)
     return series
 
 
@@ -87,69 +70,3 @@ def _contained(
         if series:
             storage.series.change(connection, series, **{clock: now() + _RETRY_AFTER})
     connection.commit()
-
-
-def _judge_as_expected(connection: Connection, due: list[Series]) -> list[Series]:
-    judged = expectations.judge_as_expected(connection, due)
-    changes = [(series, _judged_until(series, series.end_slot or 0)) for series in judged]
-    return storage.series.change_each(connection, changes)
-
-
-def _take_turn(connection: Connection, series: Series) -> Series:
-    start = series.judged_until
-    if start is None:
-        return storage.series.change(connection, series, judge_at=None)
-    record, model, first, end = _stretch(connection, series, start, series.end_slot or 0)
-    if start < end:
-        detection.judge(connection, series, record, model, range(start, end), first)
-    issued_until = min(start, series.issued_until or start)
-    return storage.series.change(
-        connection, series, issued_until=issued_until, **_judged_until(series, end)
-    )
-
-
-def _judged_until(series: Series, end: int) -> dict[str, Any]:
-    return {
-        "judged_until": end,
-        "judge_at": now() if end < (series.end_slot or 0) else None,
-        "prepare_at": series.prepare_at or now(),
-        "expectation": None,
-    }
-
-
-def _prepare(connection: Connection, series: Series) -> Series:
-    """Put on record the forecasts that are still owed, and work out the next slot's limits."""
-    slot, expectation = series.judged_until, None
-    if slot is None:
-        return storage.series.change(connection, series, prepare_at=None)
-    start = max(series.issued_until or slot, issued.kept_from(series))
-    if start < slot:
-        record, model, first, end = _stretch(connection, series, start, slot)
-        if record and model:
-            issued.issue(connection, series, record, model, first, end)
-        if end < slot:
-            return storage.series.change(connection, series, issued_until=end, prepare_at=now())
-    if is_next := slot == series.end_slot:
-        record, _ = models.serving_at(connection, series, slot)
-        if record and (model := models.load(connection, series, record)):
-            issued.issue(connection, series, record, model, slot, slot + 1)
-            expectation = expectations.work_out(connection, series, record, model, slot)
-    return storage.series.change(
-        connection, series, issued_until=slot + is_next, prepare_at=None, expectation=expectation
-    )
-
-
-def _stretch(connection: Connection, series: Series, start: int, last: int) -> _Stretch:
-    record, handover = models.serving_at(connection, series, start)
-    model = models.load(connection, series, record) if record else None
-    if record and not model:
-        # Until its successor is trained, the fallback watches in place of an unreadable model.
-        record = None
-        with suppress(Conflict):
-            model = fallback(connection, series, start)
-    # Gaps need no verdict, so a turn runs through them, however long they are.
-    store = storage.blocks.slots if model else storage.blocks.verdicts
-    first = start if start + 1 >= last else store.next_stored(connection, series.key, start)
-    first = last if first is None else first
-    end = min(handover or last, last, first + _SLOTS_PER_TURN)
-    return _Stretch(record, model, min(first, end), end)
