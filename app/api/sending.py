@@ -8,9 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.access import WRITE
 from app.api.bodies import MAX_IN_MEMORY, check_json_width, raw_body
-from app.api.parameters import (
-    SeriesPath,
-)
+from app.api.parameters import SeriesPath
 from app.api.readings import Point, Reading
 from app.api.responses import Answer, json_response
 from app.formats.json_readings import MAX_READINGS, parse_readings
