@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-from collections.abc import Awaitable, Callable
 from threading import Lock
 
 from fastapi import Request
@@ -124,11 +123,7 @@ def check_json_width(body: bytes) -> None:
         raise HTTPException(413, f"the body has over {_MAX_JSON_VALUES:,} values; send it in parts")
 
 
-def raw_body(limit: int) -> Callable[[Request], Awaitable[bytes]]:
-    """A dependency that reads the body, whatever its Content-Type, after the key is checked."""
-
-    async def read(request: Request) -> bytes:
-        allow(request, limit)
-        return await request.body()
-
-    return read
+async def raw_body(request: Request) -> bytes:
+    """The whole body, whatever its Content-Type. Read it only after the key is checked."""
+    allow(request, MAX_IN_MEMORY)
+    return await request.body()

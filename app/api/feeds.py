@@ -30,7 +30,7 @@ _BODY = {"schema": {"type": "string"}, "example": "water,district=north flow=8.4
 )
 def write_lines(
     request: Request,
-    body: Annotated[bytes, Depends(raw_body(MAX_IN_MEMORY))],
+    body: Annotated[bytes, Depends(raw_body)],
     database: Database,
     precision: Annotated[Precision, Query(description="The timestamps' unit.")] = "ns",
     quality: SchemeOption = None,

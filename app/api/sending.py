@@ -7,7 +7,7 @@ from sqlalchemy import Engine
 from starlette.concurrency import run_in_threadpool
 
 from app.api.access import WRITE
-from app.api.bodies import MAX_IN_MEMORY, check_json_width, raw_body
+from app.api.bodies import check_json_width, raw_body
 from app.api.parameters import SeriesPath
 from app.api.readings import Point, Reading
 from app.api.responses import Answer, json_response
@@ -76,7 +76,7 @@ async def post_readings(
     A repeat changes nothing. A different number for a stored time replaces it, and the earlier
     one stays under `/revisions`. A time without an offset is in the series' zone.
     """
-    state, body = request.app.state, await raw_body(MAX_IN_MEMORY)(request)
+    state, body = request.app.state, await raw_body(request)
     receipt: ingest.Receipt | None = None
     if len(body) <= _SMALL_BODY:
         receipt = await state.store_together((series_id, parse_readings(body, quality)))
