@@ -80,6 +80,12 @@ def find_named(connection: Connection, names: list[str], *, lock: bool) -> list[
     return _where(connection, named, names, names, lock=lock)
 
 
+def every_name(connection: Connection) -> list[str]:
+    """Each id and each tag. It reads the whole fleet, so no live feed may call it."""
+    rows = fetch(connection, "SELECT id, settings ->> 'tag' FROM series")
+    return [name for row in rows for name in row if name]
+
+
 def page(connection: Connection, after: str, limit: int) -> list[Series]:
     return _where(connection, "id > %s ORDER BY id LIMIT %s", after, limit)
 

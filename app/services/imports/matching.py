@@ -12,8 +12,7 @@ from app.errors import Conflict
 from app.formats.rows import excerpt
 from app.formats.tables.widths import TO_NARROW
 from app.services.identity import find_by_tag
-from app.storage.names import every_name
-from app.storage.series import Series
+from app.storage.series import Series, every_name
 
 
 class Matcher:
